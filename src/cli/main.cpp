@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "cli/commands.hpp"
 #include "model/text.hpp"
@@ -248,13 +247,12 @@ int dispatch(std::vector<std::string> arguments) {
 }  // namespace trainpace
 
 int main(int argc, char** argv) {
-  const auto words = std::span(argv, static_cast<std::size_t>(argc)).subspan(argc > 0 ? 1 : 0);
+  const std::vector<std::string> words = trainpace::start_up(argc, argv);
   try {
-    return trainpace::dispatch({words.begin(), words.end()});
+    return trainpace::dispatch(words);
   } catch (const std::exception& error) {
     trainpace::write_to_stderr("trainpace: " + trainpace::printable(error.what()) + "\n");
     // Any other status could be mistaken for the command's own.
-    return !words.empty() && std::string_view(words.front()) == "run" ? trainpace::kFailedBeforeStart
-                                                                      : trainpace::kBadUsage;
+    return !words.empty() && words.front() == "run" ? trainpace::kFailedBeforeStart : trainpace::kBadUsage;
   }
 }

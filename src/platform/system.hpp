@@ -12,6 +12,9 @@
 
 namespace trainpace {
 
+// Comes first in main(). Returns the arguments in UTF-8, without the program's name.
+std::vector<std::string> start_up(int count, char** arguments);
+
 // Does not count time that the machine spends asleep.
 double monotonic_seconds();
 double unix_seconds();
@@ -51,6 +54,18 @@ class TemporaryFolder {
 // Failure is ignored: the terminal may have gone away.
 void write_to_stderr(std::string_view text);
 bool stderr_is_terminal();
+
+enum class StandardStream : std::uint8_t { output, error };
+
+struct TerminalTraits {
+  int columns = 0;  // these two are 0 if it does not say
+  int rows = 0;
+  bool takes_escapes = true;
+  bool takes_unicode = true;
+};
+
+// Empty if the stream leads elsewhere.
+std::optional<TerminalTraits> terminal_of(StandardStream stream);
 
 // From the first call on, Ctrl-C and its like no longer end this process. Waits for one, but no longer than
 // this.

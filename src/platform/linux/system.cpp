@@ -1,6 +1,7 @@
 #include "platform/system.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "model/text.hpp"
 #include "platform/linux/descriptor.hpp"
 
 namespace trainpace {
@@ -23,6 +25,10 @@ double seconds_on() {
 }
 
 }  // namespace
+
+std::vector<std::string> start_up(int count, char** arguments) {
+  return {arguments + std::min(count, 1), arguments + count};
+}
 
 double monotonic_seconds() { return seconds_on<std::chrono::steady_clock>(); }
 
@@ -111,6 +117,20 @@ TemporaryFolder::~TemporaryFolder() {
 void write_to_stderr(std::string_view text) { write_all(STDERR_FILENO, text); }
 
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) == 1; }
+
+std::optional<TerminalTraits> terminal_of(StandardStream stream) {
+  const int descriptor = stream == StandardStream::output ? STDOUT_FILENO : STDERR_FILENO;
+  if (isatty(descriptor) != 1) return std::nullopt;
+  winsize size{};
+  ioctl(descriptor, TIOCGWINSZ, &size);
+  // Containers often set no locale, and are still shown in UTF-8.
+  const std::string locale = environment_variable("LC_ALL").value_or(
+      environment_variable("LC_CTYPE").value_or(environment_variable("LANG").value_or("utf")));
+  return TerminalTraits{.columns = size.ws_col,
+                        .rows = size.ws_row,
+                        .takes_escapes = environment_variable("TERM") != "dumb",
+                        .takes_unicode = lowercase(locale).find("utf") != std::string::npos};
+}
 
 bool wait_for_stop_request(double timeout_seconds) {
   static const Descriptor kRequests = [] {
