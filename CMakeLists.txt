@@ -30,6 +30,12 @@ target_include_directories(trainpace_options INTERFACE src)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+if(WIN32)
+  set(other_system linux)
+else()
+  set(other_system windows)
+endif()
+list(FILTER core_sources EXCLUDE REGEX "/src/platform/${other_system}/[^/]*$")
 embed_tables("${PROJECT_SOURCE_DIR}/data" "${PROJECT_BINARY_DIR}/generated/embedded_tables.cpp")
 add_library(trainpace_core STATIC ${core_sources} "${PROJECT_BINARY_DIR}/generated/embedded_tables.cpp")
 target_link_libraries(trainpace_core PUBLIC
@@ -41,6 +47,10 @@ add_executable(trainpace ${cli_sources})
 target_link_libraries(trainpace PRIVATE trainpace_core CLI11::CLI11)
 # For `make portable`.
 set_target_properties(trainpace PROPERTIES BUILD_RPATH "$ORIGIN/lib")
+
+if(WIN32)
+  include(cmake/windows.cmake)
+endif()
 
 if(SKBUILD)
   install(TARGETS trainpace RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT program)

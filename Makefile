@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CALLERS_PATH := $(PATH)
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: build demo test test-unit test-e2e test-package lab pairs fit gpu-check portable stand-ins lint format system configure
+.PHONY: build demo test test-unit test-e2e test-package windows package-windows test-windows lab pairs fit gpu-check portable stand-ins lint format system configure
 
 build: configure
 	cmake --build build --target trainpace
@@ -21,6 +21,24 @@ test-unit: configure
 test-e2e: build stand-ins $(VENV)/.checks $(VENV)/.models build/timm/.installed
 	python tools/install_pythons.py
 	pytest tests/e2e
+
+windows: build/windows/build.ninja
+	cmake --build build/windows --target trainpace
+
+package-windows: windows $(VENV)/.checks
+	python tools/package_windows.py
+
+test-windows: package-windows build/nvml-header/.installed
+	cmake --build build/windows --target unit_tests stand_ins
+	python tools/install_pythons.py windows
+	pytest tests/windows
+	python tools/run_tidy.py build/windows
+
+build/windows/build.ninja: | $(VENV)/.build
+	tools/install-system-packages windows
+	tools/fetch-debian-sources build/windows/sources
+	cmake -S . -B build/windows -G Ninja --toolchain cmake/mingw.cmake -C build/windows/sources/sources.cmake \
+	  -DTRAINPACE_TESTS=ON -DTRAINPACE_WERROR=$(if $(CI),ON,OFF)
 
 test-package: $(VENV)/.checks
 	pytest tests/package

@@ -1,10 +1,20 @@
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS unit/*.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/unit/${other_system}/[^/]*$")
+if(WIN32)
+  # These need RapidCheck, and touch nothing of the system.
+  list(FILTER test_sources EXCLUDE REGEX "/(cost|properties)_test\\.cpp$")
+endif()
 add_executable(unit_tests ${test_sources})
 target_include_directories(unit_tests PRIVATE unit)
-target_link_libraries(unit_tests PRIVATE trainpace_core GTest::gmock_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE trainpace_core GTest::gmock_main $<TARGET_NAME_IF_EXISTS:rapidcheck>)
 target_compile_definitions(unit_tests PRIVATE TRAINPACE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 # Optimising the tests themselves would only make them slower to build.
 target_compile_options(unit_tests PRIVATE -O0)
+
+if(WIN32)
+  include(windows/stand_ins.cmake)
+  return()
+endif()
 
 # `make stand-ins` fetches the header first.
 add_custom_target(stand_ins)

@@ -30,8 +30,9 @@ def complaint(source: Path, header: str, is_ours: bool) -> str | None:
     if layer not in ALLOWED:
         return f"{layer}/ is not a known layer"
     if is_ours:
-        if header.startswith("platform/linux/") and source.parts[:2] != ("platform", "linux"):
-            return "only platform/linux/ may include its own headers"
+        for system in ("linux", "windows"):
+            if header.startswith(f"platform/{system}/") and source.parts[:2] != ("platform", system):
+                return f"only platform/{system}/ may include its own headers"
         other = header.split("/", maxsplit=1)[0]
         return None if other == layer or other in ALLOWED[layer] else f"{layer}/ may not include {other}/"
     if header == "regex":

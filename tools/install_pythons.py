@@ -1,7 +1,12 @@
-"""Installs each CPython that the stack sampler supports from conda-forge, for the tests."""
+"""Installs each CPython that the stack sampler supports from conda-forge, for the tests.
+
+With the argument "windows", those for Wine.
+"""
 
 import asyncio
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import rattler
@@ -9,21 +14,43 @@ import rattler
 FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "trainpace" / "pythons"
 # A "t" marks a free-threaded build.
 VERSIONS = ["3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t"]
+WINDOWS_VERSIONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"]
 
 
-async def install(version: str) -> None:
-    package = f"python-freethreading {version[:-1]}.*" if version.endswith("t") else f"python {version}.*"
-    records = await rattler.solve(["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, FOLDER / version, show_progress=False)
+def specification(version: str) -> str:
+    return f"python-freethreading {version[:-1]}.*" if version.endswith("t") else f"python {version}.*"
+
+
+async def install(version: str, folder: Path) -> None:
+    virtual = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [specification(version)], virtual_packages=virtual)
+    await rattler.install(records, folder, show_progress=False)
+
+
+async def install_for_windows(version: str, folder: Path) -> None:
+    platform = rattler.Platform("win-64")
+    virtual = [rattler.GenericVirtualPackage(rattler.PackageName("__win"), rattler.Version("10"), rattler.BuildString("0"))]
+    records = await rattler.solve(
+        ["conda-forge"],
+        [specification(version), "tqdm", "pip"],
+        platforms=[platform, rattler.Platform("noarch")],
+        virtual_packages=virtual,
+    )
+    await rattler.install(records, folder, platform=platform, show_progress=False)
+    # To Windows, this and Lib are one folder.
+    if (folder / "lib").exists():
+        shutil.copytree(folder / "lib", folder / "Lib", dirs_exist_ok=True)
+        shutil.rmtree(folder / "lib")
 
 
 async def main() -> None:
-    for version in VERSIONS:
-        receipt = FOLDER / version / ".complete"
-        if not receipt.exists():
+    for_windows = sys.argv[1:] == ["windows"]
+    for version in WINDOWS_VERSIONS if for_windows else VERSIONS:
+        folder = FOLDER / (f"windows-{version}" if for_windows else version)
+        if not (folder / ".complete").exists():
             print(f"Installing Python {version}", flush=True)
-            await install(version)
-            receipt.touch()
+            await (install_for_windows if for_windows else install)(version, folder)
+            (folder / ".complete").touch()
 
 
 if __name__ == "__main__":

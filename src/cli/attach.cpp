@@ -70,6 +70,17 @@ Pid chosen_root(const ProcessTable& table, std::optional<Pid> given) {
   return job_root(table, pid);
 }
 
+// sudo has a PATH of its own. In a container, root lacks the right too.
+std::string say_how_to_see_stacks(const ProcessTable& table, Pid root) {
+  if (this_system().is_windows)
+    return "to see its Python stacks, attach from a terminal that runs as administrator";
+  if (table.user_of(own_process_id()) == 0)
+    return "to see its Python stacks, attach from outside the container, or start the container with "
+           "--cap-add SYS_PTRACE";
+  return fmt::format("to see its Python stacks: sudo {} attach {}", quoted_for_shell(own_program().string()),
+                     root);
+}
+
 }  // namespace
 
 int attach_command(const AttachCommandOptions& options) {
@@ -87,15 +98,8 @@ int attach_command(const AttachCommandOptions& options) {
   const MonitorResult result =
       attach({.root = root, .seconds = options.seconds, .recording_path = recording_path});
   Report report = conclude(result);
-  if (report.basis.was_refused_stacks) {
-    // sudo has a PATH of its own. In a container, root lacks the right too.
-    report.next.insert(report.next.begin(),
-                       table.user_of(own_process_id()) == 0
-                           ? "to see its Python stacks, attach from outside the container, or start "
-                             "the container with --cap-add SYS_PTRACE"
-                           : fmt::format("to see its Python stacks: sudo {} attach {}",
-                                         quoted_for_shell(own_program().string()), root));
-  }
+  if (report.basis.was_refused_stacks)
+    report.next.insert(report.next.begin(), say_how_to_see_stacks(table, root));
   deliver(render(report, format), options.output);
   if (result.saved_at) write_to_stderr("Recording: " + printable(result.saved_at->string()) + "\n");
   return 0;

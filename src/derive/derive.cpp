@@ -21,6 +21,7 @@ constexpr int kHangUp = 1;
 constexpr int kInterrupt = 2;
 constexpr int kKill = 9;
 constexpr int kTerminate = 15;
+constexpr int kEndedByCtrlC = static_cast<int>(0xC000013AU);  // on Windows
 
 // A launcher or trainer may take this long to wind up.
 constexpr double kLatelySeconds = 30;
@@ -61,7 +62,8 @@ Ending ending_of(const Recording& recording) {
   const auto kind = [&] {
     if (!status.code && !status.signal) return EndKind::not_seen;
     // A shell in between reports its child's signal as 128 plus the number.
-    int signal = status.signal.value_or(status.code.value_or(0) - 128);
+    int signal = status.signal.value_or(std::max(0, status.code.value_or(0)) - 128);
+    if (recording.header.system == "windows") signal = status.code == kEndedByCtrlC ? kInterrupt : 0;
     // Trainers catch a signal, save, and exit with any status.
     const RunHeader& header = recording.header;
     if (status.code && signal != kKill && header.last_signal &&

@@ -41,11 +41,13 @@ std::vector<Gpu> with_readings(const Recording& recording) {
       GpuProcess& process = processes[place->second];
       if (!client.name.empty()) process.name = client.name;
       if (client.process) process.owner = Owner::run;
+      process.computes |= client.computes;
       process.memory_mib = client.memory_mib;
       process.uses.push_back({.time = sample.time,
                               .memory_mib = client.memory_mib,
                               .load_percent = client.load_percent,
-                              .cpu_seconds = client.cpu_seconds});
+                              .cpu_seconds = client.cpu_seconds,
+                              .shared_mib = client.shared_mib});
     }
   }
   return gpus;

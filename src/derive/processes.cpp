@@ -119,7 +119,11 @@ DerivedProcesses derive_processes(const Recording& recording, SiteTable& sites) 
   std::vector<Process> processes;
   processes.reserve(recording.processes.size());
   for (const ProcessSlot& slot : recording.processes) {
-    processes.push_back({.name = slot.name, .pid = slot.pid, .starts = slot.starts, .rank = slot.rank});
+    processes.push_back({.name = slot.name,
+                         .program = slot.program,
+                         .pid = slot.pid,
+                         .starts = slot.starts,
+                         .rank = slot.rank});
   }
   for (const HostSample& sample : recording.host_samples) {
     for (const ProcessSample& each : sample.processes) {

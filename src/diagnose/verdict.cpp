@@ -26,7 +26,10 @@ std::string say_failure(const Run& run) {
   if (status.signal) return fmt::format("The command died of signal {}.", *status.signal);
   constexpr double kLatelySeconds = 30;
   const bool said_why = !run.messages.empty() && run.messages.back().time > run.seconds - kLatelySeconds;
-  return fmt::format("The command failed with exit status {}{}.", status.code.value_or(0),
+  // Windows' codes for a crash are known in hexadecimal.
+  const int code = status.code.value_or(0);
+  return fmt::format("The command failed with exit status {}{}.",
+                     code < -1 ? fmt::format("0x{:08X}", static_cast<unsigned>(code)) : std::to_string(code),
                      said_why ? " (" + run.messages.back().text + ")" : "");
 }
 

@@ -130,6 +130,7 @@ struct StorageTime {
 struct Process {
   ProcessRole role = ProcessRole::other;
   std::string name;
+  std::string program;  // its file
   std::int64_t pid = 0;
   std::int64_t starts = 1;  // processes that have held this place in turn
   std::optional<std::int64_t> rank;

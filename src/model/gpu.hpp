@@ -18,6 +18,7 @@ struct GpuUse {
   std::optional<double> memory_mib;
   std::optional<double> load_percent;
   std::optional<double> cpu_seconds;
+  std::optional<double> shared_mib;
 };
 
 struct TimedGpuReading {

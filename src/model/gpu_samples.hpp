@@ -46,6 +46,7 @@ struct GpuReading {
   std::optional<double> tensor_percent;  // how busy the tensor cores were, and the plain fp32 units
   std::optional<double> fp32_percent;
   bool lists_clients = false;
+  std::optional<double> shared_mib;  // system RAM that Windows lends to this GPU, for all programs
 
   bool operator==(const GpuReading&) const = default;
 };
@@ -60,6 +61,7 @@ struct GpuClient {
   std::optional<std::uint32_t> process;  // its slot, if it is one of the run's
   std::string name;                      // these two are for another program, if we can see it
   std::optional<double> cpu_seconds;
+  std::optional<double> shared_mib;
 
   bool operator==(const GpuClient&) const = default;
 };

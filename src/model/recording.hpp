@@ -21,7 +21,7 @@ struct RunHeader {
   std::string program_version;
   std::string host_name;
   double started_unix_seconds = 0;
-  std::string system;                 // "linux" or "wsl"
+  std::string system;                 // "linux", "wsl" or "windows"
   std::optional<double> age_seconds;  // of the process, if it was attached to
   bool process_ended = false;         // while attached, which gives no exit status
   std::string past_file;              // what the past steps were read from
@@ -63,6 +63,7 @@ struct ProcessSlot {
   std::optional<bool> has_gpu_open;         // empty where that cannot be seen
   double gpu_closed_until = 0;              // when it was last seen without one
   std::optional<std::string> visible_gpus;  // its CUDA_VISIBLE_DEVICES
+  std::string program;                      // the file that it runs, which for a venv is the base interpreter
 
   bool operator==(const ProcessSlot&) const = default;
 };

@@ -33,6 +33,9 @@ struct ProcessReading {
   bool operator==(const ProcessReading&) const = default;
 };
 
+// Stored in recordings by number.
+enum class WindowState : std::uint8_t { in_front = 0, behind = 1, minimised = 2 };
+
 struct MachineReading {
   std::optional<std::int64_t> memory_total_bytes;
   std::optional<std::int64_t> memory_available_bytes;
@@ -56,6 +59,9 @@ struct MachineReading {
   std::optional<double> cpu_pressure_seconds;
   std::optional<double> memory_pressure_seconds;
   std::optional<double> io_pressure_seconds;
+  std::optional<WindowState> window;  // of the run's console; these three are for Windows
+  std::optional<bool> has_selected_text;
+  std::optional<bool> is_on_battery;
 
   bool operator==(const MachineReading&) const = default;
 };

@@ -56,7 +56,12 @@ void Recorder::on_output(const ConsoleChunk& chunk, double time) {
     recording_.pauses.pop_back();
     last_pause_is_presumed_ = false;
   }
-  console_.feed(chunk.stream, chunk.bytes, std::max(0.0, time), chunk.lost_bytes);
+  if (chunk.columns > 0) {
+    recording_.header.lost_console_bytes += chunk.lost_bytes;
+    console_.feed_screen(chunk.bytes, chunk.columns, chunk.rows, std::max(0.0, time));
+  } else {
+    console_.feed(chunk.stream, chunk.bytes, std::max(0.0, time), chunk.lost_bytes);
+  }
 }
 
 double Recorder::tick(double now) {
@@ -87,6 +92,7 @@ double Recorder::tick(double now) {
 void Recorder::sample_host(double now) {
   host_.sample(tree_, now, unix_seconds());
   recording_.host_samples.back().storage_waits = storage_.totals();
+  window_.add_to(recording_.host_samples.back().machine);
 }
 
 void Recorder::track_pauses(double now) {

@@ -8,6 +8,7 @@
 
 #include "model/recording.hpp"
 #include "monitor/gpu_probe.hpp"
+#include "platform/console_watch.hpp"
 #include "platform/process_table.hpp"
 #include "platform/wrapper.hpp"
 #include "read/secrets.hpp"
@@ -60,6 +61,7 @@ class Recorder {
   ProcessTree tree_;
   HostSource host_{recording_, table_, command_pid_};
   StorageSource storage_{recording_, table_};
+  ConsoleWatch window_{command_pid_};
   GpuProbe gpus_;
   StackSource stacks_{recording_, table_, counters_};
   SetUpSource set_up_{recording_, table_, secrets_};

@@ -32,7 +32,7 @@ std::unique_ptr<HelperProcess> start_helper(std::vector<std::string> arguments);
 // In the helper. False once nobody listens.
 bool send_to_parent(std::string_view text);
 
-// A library that stays loaded, or null.
+// A library that stays loaded, or null. Windows looks for a bare name in its own folder only.
 void* load_library(const std::string& name);
 void* find_symbol(void* library, const char* name);
 

@@ -54,7 +54,7 @@ struct ProportionalMemory {
 
 class ProcessTable {
  public:
-  // Tests give a root of their own, which holds proc/ and sys/.
+  // On Linux, tests give a root of their own, which holds proc/ and sys/.
   explicit ProcessTable(std::filesystem::path root = "/") : root_(std::move(root)) {}
 
   [[nodiscard]] std::vector<Pid> all_pids() const;
@@ -64,12 +64,14 @@ class ProcessTable {
   [[nodiscard]] std::optional<ProcessIdentity> identity(Pid pid) const;
   [[nodiscard]] std::vector<std::string> arguments(Pid pid) const;
   [[nodiscard]] std::vector<std::string> initial_environment(Pid pid) const;  // "NAME=value"
+  [[nodiscard]] std::string program_of(Pid pid) const;                        // the path of its executable
   // The process that a thread belongs to.
   [[nodiscard]] std::optional<Pid> owner_of_thread(Pid thread) const;
   // Its pid as it sees it itself, which differs in a container.
   [[nodiscard]] Pid innermost_pid(Pid pid) const;
   [[nodiscard]] std::optional<std::int64_t> user_of(Pid pid) const;
   [[nodiscard]] std::optional<double> age_seconds(Pid pid) const;
+  // A line for each, which ends in a blank and the path. Its slashes lean forward on every system.
   [[nodiscard]] std::string mapped_files(Pid pid) const;
   // Empty if they may not be listed.
   [[nodiscard]] std::optional<std::vector<OpenFile>> open_files(Pid pid) const;
@@ -88,7 +90,7 @@ class ProcessTable {
   [[nodiscard]] std::optional<Confinement> confinement(Pid pid) const;
   [[nodiscard]] MachineReading machine_reading(const Confinement& confinement) const;
   void add_shared_memory_folder(Pid pid, MachineReading& machine) const;
-  [[nodiscard]] std::string_view system_name() const;  // "linux" or "wsl"
+  [[nodiscard]] std::string_view system_name() const;  // "linux", "wsl" or "windows"
 
   // The CPU, the kernel, and the distribution that the process sees.
   [[nodiscard]] SetUp describe_machine(Pid pid) const;

@@ -1,4 +1,4 @@
-// Runs one of the user's programs to its end, for what it prints.
+// Runs one of the user's programs.
 #pragma once
 
 #include <functional>
@@ -16,5 +16,9 @@ struct ProgramResult {
 // Gives each line of its stdout and stderr as it comes. It ends with us. Throws std::system_error.
 ProgramResult run_program(std::vector<std::string> arguments, double timeout_seconds,
                           const std::function<void(std::string_view)>& on_line);
+
+// Gives the user's own command line to the system's shell, with `input` on its stdin. It is not waited for,
+// prints nowhere, hears no Ctrl-C, and is no part of a wrapped command. Throws std::system_error.
+void start_shell_command(const std::string& command, std::string_view input);
 
 }  // namespace trainpace

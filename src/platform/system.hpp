@@ -12,6 +12,14 @@
 
 namespace trainpace {
 
+// What sets the systems apart for code that runs on both.
+struct SystemTraits {
+  bool is_windows = false;
+  char list_separator = ':';  // as in PATH
+};
+
+const SystemTraits& this_system();
+
 // Comes first in main(). Returns the arguments in UTF-8, without the program's name.
 std::vector<std::string> start_up(int count, char** arguments);
 

@@ -1,8 +1,9 @@
 // Runs a command so that it behaves as it would without us, while an observer sees its output.
 //
 // This process becomes the relay, which only copies bytes and passes signals on. The observer runs in the
-// recorder, the relay's child and the command's parent. The command outlives a recorder that crashes or
-// hangs.
+// recorder, the relay's child, which sees the command and its orphans as its own children. The command
+// outlives a recorder that crashes or hangs. On Windows the recorder is this program started again, and gets
+// here by the same way.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +25,9 @@ struct ConsoleChunk {
   bool on_stderr = false;
   std::int64_t lost_bytes = 0;  // dropped before this chunk, because the observer was too slow
   std::string bytes;
+  // Set where the bytes redraw a screen of this size, as those of a Windows pseudo-console do.
+  int columns = 0;
+  int rows = 0;
 };
 
 // The observer's view of the command.

@@ -16,6 +16,10 @@ namespace {
   throw DatabaseError(code, from_system ? std::generic_category().message(cause) : sqlite3_errmsg(database));
 }
 
+const char* file_system_without_locks() {
+  return sqlite3_vfs_find("unix-none") != nullptr ? "unix-none" : "win32-none";
+}
+
 }  // namespace
 
 bool DatabaseError::is_busy() const { return static_cast<std::uint8_t>(code_) == SQLITE_BUSY; }
@@ -83,7 +87,7 @@ Database::Database(const char* name, int flags, const char* file_system)
 Database::Database(const std::filesystem::path& path, Access access)
     : Database(std::filesystem::absolute(path).string().c_str(),
                access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE,
-               access == Access::write_without_locks ? "unix-none" : nullptr) {}
+               access == Access::write_without_locks ? file_system_without_locks() : nullptr) {}
 
 Database Database::snapshot() const {
   Database copy(":memory:", SQLITE_OPEN_READWRITE, nullptr);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <set>
 #include <thread>
 
 #include "platform/system.hpp"
@@ -18,12 +19,22 @@ void require(bool holds, const char* what) {
   if (!holds) throw DatabaseError(0, fmt::format("its {} are inconsistent", what));
 }
 
+std::set<std::string> columns_of(Database& database, const char* table) {
+  std::set<std::string> columns;
+  Statement query = database.prepare(fmt::format("SELECT name FROM pragma_table_info('{}')", table));
+  for (std::string name; query.next_row(); columns.insert(name)) query.read(0, name);
+  return columns;
+}
+
 // Calls `use(key, row)` in order. The key is the row's id, or its owner's.
 template <typename Row>
 void select_rows(Database& database, const char* table, const char* key_column, auto use) {
   std::string sql = fmt::format("SELECT {}", key_column);
+  const std::set<std::string> present = columns_of(database, table);
   const Row blank{};
-  visit_columns(blank, [&](const char* name, const auto&) { sql += fmt::format(", [{}]", name); });
+  visit_columns(blank, [&](const char* name, const auto&) {
+    sql += present.contains(name) ? fmt::format(", [{}]", name) : ", NULL";
+  });
   Statement query = database.prepare(fmt::format("{} FROM {} ORDER BY id", sql, table));
   while (query.next_row()) {
     std::size_t key = 0;

@@ -1,7 +1,8 @@
 // The recording's tables and columns. One list serves creating, writing and reading.
 //
 // Every table also has `id`, which counts from 0. A table of children has `owner`, the id of their parent
-// row. Released formats must stay readable: after any change here, raise the version and migrate on reading.
+// row. Released formats must stay readable. A column that a file lacks reads as empty, so one may be added.
+// After any other change, raise the version and migrate on reading.
 #pragma once
 
 #include <cstdint>
@@ -57,6 +58,7 @@ void visit_columns(RowOf<ProcessSlot> auto& row, auto visit) {
   visit("has_gpu_open", row.has_gpu_open);
   visit("gpu_closed_until", row.gpu_closed_until);
   visit("visible_gpus", row.visible_gpus);
+  visit("program", row.program);
 }
 
 void visit_columns(RowOf<Frame> auto& row, auto visit) {
@@ -112,6 +114,9 @@ void visit_columns(RowOf<HostSample> auto& row, auto visit) {
   visit("cpu_pressure_seconds", row.machine.cpu_pressure_seconds);
   visit("memory_pressure_seconds", row.machine.memory_pressure_seconds);
   visit("io_pressure_seconds", row.machine.io_pressure_seconds);
+  visit("window", row.machine.window);
+  visit("has_selected_text", row.machine.has_selected_text);
+  visit("is_on_battery", row.machine.is_on_battery);
 }
 
 void visit_columns(RowOf<ProcessSample> auto& row, auto visit) {
@@ -188,6 +193,7 @@ void visit_columns(RowOf<GpuReading> auto& row, auto visit) {
   visit("tensor_percent", row.tensor_percent);
   visit("fp32_percent", row.fp32_percent);
   visit("lists_clients", row.lists_clients);
+  visit("shared_mib", row.shared_mib);
 }
 
 void visit_columns(RowOf<GpuClient> auto& row, auto visit) {
@@ -199,6 +205,7 @@ void visit_columns(RowOf<GpuClient> auto& row, auto visit) {
   visit("process", row.process);
   visit("name", row.name);
   visit("cpu_seconds", row.cpu_seconds);
+  visit("shared_mib", row.shared_mib);
 }
 
 void visit_columns(RowOf<PastStep> auto& row, auto visit) {

@@ -9,13 +9,38 @@
 #include "read/log_line.hpp"
 
 namespace trainpace {
+namespace {
+
+std::string without_blanks(std::string_view text) {
+  std::string result(text);
+  std::erase_if(result, [](char letter) { return letter == ' ' || letter == '\n'; });
+  return result;
+}
+
+}  // namespace
 
 ConsoleSource::ConsoleSource(Recording& recording, CounterLog& counters, SecretMask& secrets)
     : recording_(&recording),
       counters_(&counters),
       secrets_(&secrets),
       streams_{ConsoleLines([this](const ConsoleLine& line) { add_line(line); }),
-               ConsoleLines([this](const ConsoleLine& line) { add_line(line); })} {}
+               ConsoleLines([this](const ConsoleLine& line) { add_line(line); })},
+      screen_([this](const ConsoleLine& line) {
+        if (echo_.empty() || echo_.find(without_blanks(line.text)) == std::string::npos) add_line(line);
+      }) {}
+
+void ConsoleSource::feed_screen(std::string_view bytes, int columns, int rows, double time) {
+  screen_.set_size(columns, rows, time);
+  screen_.feed(bytes, time);
+}
+
+void ConsoleSource::expect_echo(std::string_view text) {
+  constexpr std::size_t kLongest = 16U << 10U;
+  echo_.erase(0, echo_.size() - std::min(echo_.size(), kLongest));
+  ConsoleLines plain([this](const ConsoleLine& line) { echo_ += without_blanks(line.text); });
+  plain.feed(text, 0);
+  plain.finish();
+}
 
 void ConsoleSource::feed(int stream, std::string_view bytes, double time, std::int64_t lost_bytes) {
   ConsoleLines& lines = streams_.at(static_cast<std::size_t>(stream));
@@ -26,11 +51,13 @@ void ConsoleSource::feed(int stream, std::string_view bytes, double time, std::i
 
 void ConsoleSource::settle(double now) {
   for (ConsoleLines& lines : streams_) lines.settle(now);
+  screen_.settle(now);
   counters_->settle(now);
 }
 
 void ConsoleSource::finish() {
   for (ConsoleLines& lines : streams_) lines.finish();
+  screen_.finish();
   counters_->finish();
 }
 

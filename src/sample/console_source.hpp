@@ -6,6 +6,7 @@
 
 #include "model/recording.hpp"
 #include "read/console_lines.hpp"
+#include "read/screen.hpp"
 #include "read/secrets.hpp"
 #include "sample/counter_log.hpp"
 
@@ -19,6 +20,10 @@ class ConsoleSource {
   ConsoleSource& operator=(const ConsoleSource&) = delete;
 
   void feed(int stream, std::string_view bytes, double time, std::int64_t lost_bytes = 0);
+  // What a pseudo-console draws.
+  void feed_screen(std::string_view bytes, int columns, int rows, double time);
+  // Our own words are drawn there too, and must not be taken for the run's.
+  void expect_echo(std::string_view text);
   void settle(double now);
   void finish();
   // From a file that the run writes.
@@ -33,6 +38,8 @@ class ConsoleSource {
   CounterLog* counters_;
   SecretMask* secrets_;
   std::array<ConsoleLines, 2> streams_;
+  Screen screen_;
+  std::string echo_;  // without blanks, since lines may be wrapped
 };
 
 }  // namespace trainpace

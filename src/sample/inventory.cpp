@@ -36,7 +36,7 @@ std::string usual_python() {
   for (const std::string& environment : environments) {
     if (const auto python = environment.empty() ? std::nullopt : python_in(environment)) return *python;
   }
-  return "python3";
+  return this_system().is_windows ? "python" : "python3";
 }
 
 // Only the interpreter knows its .pth files, its user folder and its shims.

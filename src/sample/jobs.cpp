@@ -11,7 +11,8 @@ namespace trainpace {
 namespace {
 
 bool has_framework(const ProcessTable& table, Pid pid) {
-  static const Pattern kLibrary = compile_pattern(R"(/libtorch_python\.so|/_pywrap_tensorflow|/jaxlib/)");
+  static const Pattern kLibrary =
+      compile_pattern(R"(/libtorch_python\.so|/torch_python\.dll|/_pywrap_tensorflow|/jaxlib/)");
   return contains_match(table.mapped_files(pid), kLibrary);
 }
 

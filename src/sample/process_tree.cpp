@@ -106,7 +106,8 @@ std::optional<Id> ProcessTree::slot_for(Pid pid, const ProcessIdentity& identity
       .name = printable(identity.name),
       .command = printable(joined(secrets_->mask_arguments(arguments), " ").substr(0, kLongestCommand)),
       .rank = leading_number<std::int64_t>(first_set(environment, {"RANK=", "LOCAL_RANK="}).value_or("")),
-      .visible_gpus = first_set(environment, {"CUDA_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES="})};
+      .visible_gpus = first_set(environment, {"CUDA_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES="}),
+      .program = printable(table_->program_of(pid))};
 
   std::set<Id> taken;
   for (const auto& [other, process] : live_) taken.insert(process.slot);

@@ -54,14 +54,16 @@ class Snapshot {
       const std::string name = entry.substr(0, entry.find('='));
       const std::string value = entry.substr(std::min(entry.size(), name.size() + 1));
       if (is_recordable_variable(name)) set_up_["variable:" + name] = value;
+      if (name == "__PYVENV_LAUNCHER__") launcher_ = value;
       if (name != "PYTHONPATH") continue;
-      for (const std::string_view folder : split(value, ':')) folders.push_back(seen(folder));
+      for (const std::string_view folder : split(value, this_system().list_separator))
+        folders.push_back(seen(folder));
     }
     return folders;
   }
 
   void add_mapped_files(std::vector<fs::path>& folders) {
-    static const Pattern kSite = compile_pattern(R"((?m) (/.*?/(?:site|dist)-packages)/)");
+    static const Pattern kSite = compile_pattern(R"((?m) ((?:\w:)?/.*?/(?:site|dist)-packages)/)");
     static const Pattern kLibrary = compile_pattern(
         R"((?m) (/.*/lib(cuda|cudart|cudnn|cublas|nccl|nvJitLink|amdhip64|MIOpen)(?:-\w+)?\.so[.\d]*)$)");
     const std::string maps = table_->mapped_files(pid_);
@@ -71,10 +73,21 @@ class Snapshot {
     }
     for (const Groups& groups : search_all(maps, kLibrary))
       set_up_[fmt::format("library:{}", groups[2])] = groups[1];
+    static const Pattern kDll =
+        compile_pattern(R"((?m) (\w:/.*/(cudart|cudnn|cublas|nvJitLink)(?:64)?_[\d_]+\.dll)$)");
+    for (const Groups& groups : search_all(maps, kDll))
+      set_up_[fmt::format("library:{}", groups[2])] = groups[1];
   }
 
   // For a program that has loaded no extension yet.
   void add_folders_beside(const std::string& python, std::vector<fs::path>& folders) const {
+    if (this_system().is_windows) {
+      // A venv's launcher starts the base Python, which is then told who it is.
+      const fs::path folder = seen(launcher_.empty() ? python : launcher_).parent_path();
+      folders.push_back((folder.filename() == "Scripts" ? folder.parent_path() : folder) /
+                        "Lib/site-packages");
+      return;
+    }
     if (python.find('/') == std::string::npos) return;
     for (const fs::path& version :
          entries_of(seen((fs::path(python).parent_path().parent_path() / "lib").string()))) {
@@ -171,7 +184,7 @@ class Snapshot {
       if (word.starts_with('-') || follows_flag || word.find('=') != std::string::npos) continue;
       candidates.push_back({.value = word});
       // Those after a flag's value may be the rest of a secret, and a file differs between any two jobs.
-      if (index == positional.size() && word.find_first_of("/.") == std::string::npos)
+      if (index == positional.size() && word.find_first_of("/\\.") == std::string::npos)
         positional.push_back(word);
     }
     if (!positional.empty()) set_up_["code:arguments"] = excerpt(joined(positional, " "), 200);
@@ -213,6 +226,7 @@ class Snapshot {
   const ProcessTable* table_;
   Pid pid_;
   SetUp set_up_;
+  std::string launcher_;
 };
 
 }  // namespace

@@ -26,8 +26,8 @@ std::vector<OpenFile> written_by(const ProcessTable& table, Pid pid) {
 void add_open(const ProcessTable& table, Pid pid, const OpenFile& file, std::vector<WrittenFile>& found) {
   std::error_code ignored;
   const fs::path path = table.path_of_open_file(pid, file.number);
-  if (!file.target.starts_with('/') || std::ranges::count(found, file.target, &WrittenFile::name) > 0 ||
-      !fs::is_regular_file(path, ignored))
+  if (file.target.find('/') == std::string::npos || file.target.starts_with("anon_inode:") ||
+      std::ranges::count(found, file.target, &WrittenFile::name) > 0 || !fs::is_regular_file(path, ignored))
     return;
   found.push_back({.name = file.target,
                    .path = path,
@@ -39,7 +39,7 @@ void add_behind_tee(const ProcessTable& table, const std::set<std::string>& pipe
                     std::vector<WrittenFile>& found) {
   for (const Pid pid : pipes.empty() ? std::vector<Pid>() : table.all_pids()) {
     std::error_code ignored;
-    if (!pipes.contains(fs::read_symlink(table.path_of_open_file(pid, 0), ignored))) continue;
+    if (!pipes.contains(fs::read_symlink(table.path_of_open_file(pid, 0), ignored).string())) continue;
     for (const OpenFile& file : written_by(table, pid)) add_open(table, pid, file, found);
   }
 }
@@ -75,8 +75,8 @@ void add_closed_events(const ProcessTable& table, const std::vector<Pid>& job,
     int entries = 0;
     for (fs::directory_iterator entry(table.path_as_seen_by(first, folder), error), last;
          !error && entry != last && ++entries <= kMostEntries; entry.increment(error)) {
-      const std::string name = entry->path().filename();
-      const std::string place = (fs::path(folder) / name).lexically_normal();
+      const std::string name = entry->path().filename().string();
+      const std::string place = (fs::path(folder) / name).lexically_normal().string();
       if (is_ours(name) && names.insert(name).second)
         found.push_back({.name = place, .path = entry->path(), .holds_events = true});
       std::error_code ignored;

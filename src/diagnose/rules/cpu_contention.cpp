@@ -48,13 +48,34 @@ double share_that_matters(const Analysis& analysis, const CoreUse& use, double l
                               : lost;
 }
 
+// Windows does not count a thread's waits for a core, so only how busy the cores are can be told.
+Outcome check_without_waits(const Analysis& analysis) {
+  const Host& host = main_host(*analysis.run);
+  const auto idle = idle_cores(host, analysis.focus);
+  const auto foreign = foreign_cores(host, analysis.focus);
+  if (value_of(host.system) != System::windows || !idle || !foreign)
+    return {.needs = "the scheduler's counters"};
+  const double cores = value_of(host.usable_cores).value_or(1);
+  if (*idle > std::max(0.5, 0.15 * cores) || *foreign < kLimit * cores || analysis.cost_of(1) < kLimit)
+    return {};
+  const std::vector<Neighbour> busy = neighbours_in(host, analysis.focus);
+  if (busy.empty() || busy.front().cores < *foreign / 4) return {.needs = "the scheduler's counters"};
+  return {.finding =
+              Finding{.confidence = Confidence::possible,
+                      .title = "Other programs may take the CPU",
+                      .summary = fmt::format("No core is idle, and {} keeps {:.1f} of the {:.0f} busy.",
+                                             say_neighbour(busy.front()), busy.front().cores, cores),
+                      .fixes = {"end that program or let it finish"},
+                      .share_at_stake = *foreign / cores}};
+}
+
 Outcome check(const Analysis& analysis) {
   const Run& run = *analysis.run;
   if (run.is_from_text) return {.does_not_apply = true};
   if (auto early = too_early_for_the_machine(analysis)) return std::move(*early);
   const Host& host = main_host(run);
   const auto use = core_use(host, analysis.focus);
-  if (!use) return {.needs = "the scheduler's counters"};
+  if (!use) return check_without_waits(analysis);
   const std::vector<double> shares = lost_shares(host, analysis.focus);
   const double share = analysis.cost_of(share_that_matters(analysis, *use, mean(shares)));
   if (share < 0.1) return {};

@@ -28,6 +28,32 @@ std::vector<std::string> fixes_for(const StorageCost& cost, const StorageKind& k
           "pack the samples into a few large files, and use more loader workers, which wait side by side"};
 }
 
+// Windows does not tell what a thread waits for. Loading that takes time and no CPU points to the drive.
+Outcome check_by_drive(const Analysis& analysis) {
+  const Run& run = *analysis.run;
+  const double share = analysis.cost_of(analysis.share(in_phase(Phase::data)));
+  const double loading = analysis.share([](const Site& site) {
+    return site.activity == DataActivity::loading;
+  }) + (total_of(only(worker_weights(analysis, analysis.spans), run,
+                      [](const Site& site) { return site.activity == DataActivity::loading; })) /
+        std::max(analysis.seconds, 1.0));
+  if (share < 0.2 || tree_rate(main_host(run), analysis.whole_span(), cpu_seconds) > loading + 1 - share)
+    return {};
+  std::string drive = value_in(run.set_up, "storage:data");
+  if (drive.empty()) drive = value_in(run.set_up, "storage:working folder");
+  if (drive.empty() || drive == storage_kind({}).name ||
+      tree_rate(main_host(run), analysis.whole_span(), cpu_seconds) > (loading / 2) + 1 - share)
+    return {.needs = "waits by drive, which Windows does not count"};
+  return {.finding =
+              Finding{.confidence = Confidence::possible,
+                      .title = "The data may be on slow storage",
+                      .summary = fmt::format(
+                          "{} of the time goes to loading, which uses little CPU, and the run works from {}.",
+                          say_percent(share), drive),
+                      .fixes = {"copy the data to an internal SSD"},
+                      .share_at_stake = share}};
+}
+
 Outcome check_live(const Analysis& analysis) {
   if (auto early = too_early_for_the_machine(analysis)) return std::move(*early);
   const Run& run = *analysis.run;
@@ -36,6 +62,8 @@ Outcome check_live(const Analysis& analysis) {
   for (const StorageCost& cost : costs) all += cost.is_writing == costs.front().is_writing ? cost.share : 0;
   const double share = analysis.cost_of(std::min(all, 0.99));
   constexpr double kLimit = 0.2;
+  if (share < kLimit && run.stacks.available && value_of(main_host(run).system) == System::windows)
+    return check_by_drive(analysis);
   if (share < kLimit) return run.stacks.available ? Outcome{} : Outcome{.needs = "Python stacks"};
   if (analysis.data_has_caught_up()) return {};
   const StorageCost& worst = costs.front();

@@ -63,6 +63,24 @@ bool waits_for_storage(const Run& run, Span span) {
   });
 }
 
+// The selection has to come first: people also select text because a run has stopped.
+bool is_held_by_selection(const Run& run, const Gap& gap) {
+  constexpr double kSlackSeconds = 3;
+  const double first_print = gap.span.start + gap.usual_step_seconds.value_or(0) + kSlackSeconds;
+  int readings = 0;
+  for (const auto& [time, machine] : main_host(run).readings) {
+    if (time < first_print || time > gap.span.end - kSlackSeconds) continue;
+    if (machine.has_selected_text != true) return false;
+    ++readings;
+  }
+  const SiteWeights weights = main_weights(run, gap.quiet);
+  const double elsewhere = total_of(only(weights, run, [](const Site& site) {
+    return site.phase != Phase::logging &&
+           (site.is_blocked || site.phase == Phase::backward || site.activity == DataActivity::waiting);
+  }));
+  return readings > 0 && elsewhere <= total_of(weights) / 2;
+}
+
 Finding describe(const Analysis& analysis, const Gap& gap) {
   const Run& run = *analysis.run;
   const bool is_idle = gap.kind == GapKind::idle;
@@ -83,6 +101,18 @@ Finding describe(const Analysis& analysis, const Gap& gap) {
               : "it keeps a core busy without moving on, as a wait for a GPU or another rank does");
   if (gap.usual_step_seconds)
     finding.evidence.push_back(fmt::format("a step usually takes {}", say_duration(*gap.usual_step_seconds)));
+  if (is_idle && is_held_by_selection(run, gap)) {
+    finding.title = "Selected text holds up the run";
+    finding.summary =
+        fmt::format("The run {} for {}{}, because text {} selected in its console window.",
+                    gap.recovered ? "stood still" : "has stood still", say_duration(gap.span.seconds()),
+                    say_step(gap), gap.recovered ? "was" : "is");
+    finding.evidence.emplace_back(
+        "a click in that window starts a selection, and Windows then makes every print wait");
+    finding.fixes = {
+        "press Esc in that window; to prevent it, turn QuickEdit Mode off in the window's Properties"};
+    return finding;
+  }
   if (waits_for_storage(run, gap.quiet)) {
     finding.evidence.emplace_back("a process is stuck waiting for storage");
     finding.fixes.emplace_back("check the disk or network folder that it uses");
@@ -115,6 +145,8 @@ Outcome check_since_before(const Analysis& analysis, const Gap& gap) {
   finding.summary = fmt::format("The run is stuck{}{}: no step for {}{}.", say_step(gap),
                                 finding.location ? ", in " + say_location(*finding.location) : "",
                                 past ? "" : "at least ", say_duration(silent));
+  if (gap.kind == GapKind::idle && is_held_by_selection(run, gap))
+    finding.summary += " Text is selected in its console window.";
   if (past) finding.evidence.push_back("its last step is dated from " + past->input);
   if (gap.kind == GapKind::idle && silent < gap.limit_seconds) finding.confidence = Confidence::possible;
   // A step may be one call, as in Keras and JAX, and a buffered log is written only now and then.
@@ -185,6 +217,8 @@ Rule stall_rule() {
               "A process that burns CPU on one line may be spinning on a GPU or another rank. That is a "
               "possible stall "
               "at the limit, and a likely one at three times the limit.\n"
+              "On Windows, text that is selected in the console makes every print wait, and the finding says "
+              "so.\n"
               "A log cannot show whether the run was working. There it takes a single pause of a minute and "
               "of twenty steps, or a time-out among the ranks.\n"
               "Not stalls: a long validation, start-up, time stopped by Ctrl-Z, and whatever follows the "

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "catalog/trainers.hpp"
 #include "diagnose/logged_overhead.hpp"
 #include "diagnose/signs.hpp"
+#include "diagnose/spill_finding.hpp"
 #include "diagnose/usage.hpp"
 #include "diagnose/work.hpp"
 #include "model/units.hpp"
@@ -81,8 +81,8 @@ std::optional<std::string> symptom_of(const Analysis& analysis) {
 Outcome check(const Analysis& analysis) {
   const Run& run = *analysis.run;
   const auto system = value_of(main_host(run).system);
-  if (!run.is_from_text || analysis.gpu.model.has_unified_memory || system == System::macos)
-    return {.does_not_apply = true};
+  if (analysis.gpu.model.has_unified_memory || system == System::macos) return {.does_not_apply = true};
+  if (!run.is_from_text) return check_live_spill(analysis);
   if (system == System::linux_native) {
     if (!has_sign(run, "shared-gpu-memory")) return {.does_not_apply = true};
     return {.notes = {"What the text says of shared GPU memory holds for Windows. This machine runs Linux, "
@@ -108,14 +108,9 @@ Outcome check(const Analysis& analysis) {
                   .evidence = signs.seen,
                   .share_at_stake = signs.is_full || signs.is_proof ? 0.85 : 0.65,
                   .explains = {"gradual-slowdown", "sudden-slowdown", "stall", "slower-than-expected"}};
-  if (!run.settings.is(Setting::gradient_checkpointing, "true"))
-    finding.fixes.push_back(spell_change(run.trainer, Change::recompute));
-  if (run.settings.number(Setting::batch_size) != 1)
-    finding.fixes.push_back(spell_change(run.trainer, Change::batch_size));
-  constexpr std::int64_t kHighRank = 64;
-  if (const auto rank = run.settings.number(Setting::lora_rank); rank > kHighRank)
-    finding.fixes.push_back(fmt::format("lower the LoRA rank from {}", *rank));
+  finding.fixes = ways_to_free_gpu_memory(analysis, std::nullopt);
   finding.fixes.emplace_back("close other programs that use the GPU, and lower the resolution or length");
+  if (is_likely && system) finding.fixes.push_back(say_fallback_setting(run));
   return {.finding = std::move(finding)};
 }
 
@@ -129,7 +124,12 @@ Rule vram_spill_rule() {
       .help =
           "On Windows and WSL, NVIDIA's driver moves what does not fit the card into system RAM, in place of "
           "an out-of-memory error. Steps then take 5 to 100 times as long, with the GPU at 100% and cool.\n"
-          "It is likely where more memory is in use than the card has, or where a full card has shared "
+          "In a live run it takes three things for 12 s: a card that is 93% full, shared memory 200 MiB "
+          "above the run's own baseline, and a symptom. It is measured if steps became 1.5 times slower with "
+          "it, and likely if the card is busy at low power or far slower than `trainpace estimate` expects. "
+          "WSL has no counter of shared memory, so there it takes low power and slow steps together.\n"
+          "From a text, it is likely where more memory is in use than the card has, or where a full card has "
+          "shared "
           "memory in use or is busy at low power. A card that is merely full is a suspect, since PyTorch and "
           "TensorFlow keep pools. Pinned buffers also count as shared memory, so that alone shows nothing.\n"
           "It is also likely where the job cannot fit the card by `trainpace estimate`, and is far slower "

@@ -112,6 +112,11 @@ std::vector<std::string> ProcessTable::initial_environment(Pid pid) const {
   return strings_in(folder_of(pid) / "environ");
 }
 
+std::string ProcessTable::program_of(Pid pid) const {
+  std::error_code ignored;
+  return fs::read_symlink(folder_of(pid) / "exe", ignored);
+}
+
 std::optional<Pid> ProcessTable::owner_of_thread(Pid thread) const {
   return ProcText(folder_of(thread) / "status").number("Tgid:");
 }

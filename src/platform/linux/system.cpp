@@ -26,6 +26,11 @@ double seconds_on() {
 
 }  // namespace
 
+const SystemTraits& this_system() {
+  static constexpr SystemTraits kLinux;
+  return kLinux;
+}
+
 std::vector<std::string> start_up(int count, char** arguments) {
   return {arguments + std::min(count, 1), arguments + count};
 }
@@ -88,16 +93,6 @@ std::optional<std::string> read_file(const std::filesystem::path& path, std::siz
   return text;
 }
 
-std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> entries;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error))
-    entries.push_back(entry->path());
-  std::ranges::sort(entries);
-  return entries;
-}
-
 void create_private_file(const std::filesystem::path& path) {
   close(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR),
                 "cannot create the file"));
@@ -107,11 +102,6 @@ TemporaryFolder::TemporaryFolder() {
   std::string name = std::filesystem::temp_directory_path() / "trainpace-XXXXXX";
   checked(mkdtemp(name.data()) == nullptr ? -1 : 0, "cannot create a temporary folder");
   path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
 }
 
 void write_to_stderr(std::string_view text) { write_all(STDERR_FILENO, text); }

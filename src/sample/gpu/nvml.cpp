@@ -9,6 +9,7 @@
 #include "platform/system.hpp"
 #include "sample/gpu/driver.hpp"
 #include "sample/gpu/nvml_clients.hpp"
+#include "sample/gpu/windows_counters.hpp"
 
 namespace trainpace {
 namespace {
@@ -23,6 +24,20 @@ constexpr unsigned kCoreSensor = 0;
 // The name without ".1" may be the toolkit's link-time stub. Under WSL, a Linux driver's copy shows no GPU.
 constexpr std::array kPlaces{"/usr/lib/wsl/lib/", "", "/usr/local/nvidia/lib64/", "/usr/lib64-nvidia/",
                              "/run/opengl-driver/lib/"};
+
+// Older Windows drivers keep it outside the system's folder.
+void* load_nvml() {
+  if (this_system().is_windows) {
+    void* handle = load_library("nvml.dll");
+    const auto programs = environment_variable("ProgramFiles");
+    return handle != nullptr || !programs ? handle
+                                          : load_library(*programs + R"(\NVIDIA Corporation\NVSMI\nvml.dll)");
+  }
+  for (const std::string place : kPlaces) {
+    if (void* handle = load_library(place + "libnvidia-ml.so.1")) return handle;
+  }
+  return nullptr;
+}
 
 struct Card {
   Handle handle = nullptr;
@@ -91,6 +106,8 @@ class Nvml final : public GpuDriver {
   Nvml(Library library, std::vector<Card> cards, GpuDetail detail)
       : library_(library), cards_(std::move(cards)), detail_(detail) {
     for (Card& card : cards_) {
+      const auto pci = library_.get(nvml::PciInfo{}, "nvmlDeviceGetPciInfo_v3", card.board);
+      places_.push_back(pci ? std::optional(BusPlace(pci->bus, pci->device)) : std::nullopt);
       if (detail != GpuDetail::everything || card.handle != card.board) continue;
       const auto support = library_.get(nvml::MetricSupport{}, "nvmlGpmQueryDeviceSupport", card.handle);
       if (!support || support->is_supported == 0) continue;
@@ -114,10 +131,19 @@ class Nvml final : public GpuDriver {
         nvml::add_loads(library_, card.handle, card.last_load_microseconds, *clients);
       for (GpuClient& client : *clients) sample.clients.emplace_back(std::move(client)).device = index;
     }
+    if (detail_ != GpuDetail::devices_only)
+      add_windows_counters(
+          read_gpu_counters(), places_, [this](std::uint64_t luid) { return place_of(luid); }, sample);
     return sample;
   }
 
  private:
+  // Asking may wake an adapter that sleeps, so it is asked once.
+  std::optional<BusPlace> place_of(std::uint64_t luid) {
+    if (!adapters_.contains(luid)) adapters_[luid] = place_of_adapter(luid);
+    return adapters_[luid];
+  }
+
   [[nodiscard]] GpuReading reading_of(const Card& card) const {
     GpuReading reading{
         .limit_watts = in_watts(library_.number("nvmlDeviceGetEnforcedPowerLimit", card.board)),
@@ -164,6 +190,8 @@ class Nvml final : public GpuDriver {
   Library library_;
   std::vector<Card> cards_;
   GpuDetail detail_;
+  std::vector<std::optional<BusPlace>> places_;
+  std::map<std::uint64_t, std::optional<BusPlace>> adapters_;
 };
 
 void add_cards_of(const Library& library, Handle board, std::vector<Card>& cards) {
@@ -196,10 +224,7 @@ std::string say_failure(int status) {
 }  // namespace
 
 GpuSearch find_nvidia_gpus(const fs::path& root, GpuDetail detail) {
-  void* handle = nullptr;
-  for (const std::string place : kPlaces) {
-    if (handle == nullptr) handle = load_library(place + "libnvidia-ml.so.1");
-  }
+  void* handle = load_nvml();
   if (handle == nullptr) return {};
   const Library library(handle);
   int status = library.call("nvmlInit_v2");

@@ -49,8 +49,10 @@ bool add_listed(const Library& library, Handle device, const std::string& kind,
     if (const std::uint64_t bytes = words[(index * version.words) + 1];
         bytes != std::numeric_limits<std::uint64_t>::max())
       client.memory_mib = static_cast<double>(bytes) / kMebibyte;
-    if (kind == "Compute" || std::ranges::count(clients, client.pid, &GpuClient::pid) == 0)
-      clients.push_back(client);
+    const auto listed = std::ranges::find(clients, client.pid, &GpuClient::pid);
+    // Windows lists every program with a window as computing too.
+    if (listed != clients.end() && !computes && !client.memory_mib) listed->computes = false;
+    if (kind == "Compute" || listed == clients.end()) clients.push_back(client);
   }
   return true;
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "model/text.hpp"
+#include "platform/system.hpp"
+
 namespace trainpace {
 namespace {
 
@@ -15,6 +18,14 @@ void append_utf8(std::string& text, std::uint32_t code) {
   unsigned trailing = 1U + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
   text += static_cast<char>((0xff80U >> trailing) | (code >> (6 * trailing)));
   while (trailing-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3fU));
+}
+
+// Rules know files by forward slashes, and the standard library by "Lib", which Python also spells "lib".
+void as_on_linux(std::string& file) {
+  std::ranges::replace(file, '\\', '/');
+  const std::size_t folder = file.rfind("/lib/");
+  if (folder != std::string::npos && read_file(printable(file.substr(0, folder)) + "/lib/os.py", 1))
+    file[folder + 1] = 'L';
 }
 
 }  // namespace
@@ -41,6 +52,7 @@ std::shared_ptr<Code> CodeCache::find(Address address, std::span<const std::byte
   auto name = read_string(parts[1], memory);
   auto line_table = read_bytes(parts[2], memory);
   if (!file || !name || !line_table) return nullptr;
+  if (this_system().is_windows) as_on_linux(*file);
   // Importing fills the cache with code that never runs again.
   constexpr std::size_t kMostCodes = 2048;
   if (codes_.size() >= kMostCodes) codes_.clear();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/evidence.hpp"
+#include "platform/system.hpp"
 #include "sample/python/interpreter.hpp"
 
 namespace trainpace {
@@ -45,7 +46,8 @@ InterpreterSearch open_interpreter(const SymbolAddresses& symbols, std::unique_p
 }
 
 InterpreterSearch find_interpreter(Pid pid) {
-  const ModuleSearch search = find_module_symbols(pid, "libpython", kSymbols);
+  const ModuleSearch search =
+      find_module_symbols(pid, this_system().is_windows ? "python" : "libpython", kSymbols);
   if (search.refused) return {.problem = std::string(kStacksRefused)};
   return open_interpreter(search.symbols, open_remote_memory(pid));
 }

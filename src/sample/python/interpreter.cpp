@@ -37,7 +37,7 @@ std::vector<PythonThread> Interpreter::threads() {
         field_at<Address>(state, layout_.thread_interpreter) != interpreter_) {
       return {};  // a thread ended under us; half a list would have the wrong main thread
     }
-    found.push_back({.state = next, .id = field_at<std::uint64_t>(state, layout_.thread_id)});
+    found.push_back({.state = next, .id = field_at<std::uint32_t>(state, layout_.thread_id)});
   }
   std::ranges::reverse(found);
   return found;
@@ -48,7 +48,7 @@ WalkResult Interpreter::walk(const PythonThread& thread, std::vector<PythonFrame
   std::array<std::byte, 192> state{};
   if (!memory_->read(thread.state, state) ||
       field_at<Address>(state, layout_.thread_interpreter) != interpreter_ ||
-      field_at<std::uint64_t>(state, layout_.thread_id) != thread.id) {
+      field_at<std::uint32_t>(state, layout_.thread_id) != thread.id) {
     return WalkResult::gone;
   }
   std::optional<Address> top = field_at<Address>(state, layout_.thread_frame);

@@ -17,7 +17,7 @@ namespace trainpace {
 
 struct PythonThread {
   Address state = 0;
-  std::uint64_t id = 0;
+  std::uint32_t id = 0;  // all of it on Windows, and its low half on Linux
   bool operator==(const PythonThread&) const = default;
 };
 

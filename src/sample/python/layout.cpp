@@ -1,4 +1,4 @@
-// All numbers were taken with offsetof() from each version's own headers.
+// All numbers were taken with offsetof() from each version's own headers, and are the same on both systems.
 #include "sample/python/layout.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Where each version of CPython keeps what a stack walk needs: byte offsets for 64-bit Linux.
+// Where each version of CPython keeps what a stack walk needs: byte offsets for 64-bit Linux and Windows.
 #pragma once
 
 #include <cstdint>

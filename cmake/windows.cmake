@@ -1,0 +1,12 @@
+# One program, which needs only the DLLs of Windows 10 itself.
+enable_language(RC)
+target_compile_definitions(trainpace_options INTERFACE
+  NOMINMAX WIN32_LEAN_AND_MEAN UNICODE _WIN32_WINNT=0x0A00 NTDDI_VERSION=0x0A000007)
+# The stack is as large as on Linux.
+target_link_options(trainpace_options INTERFACE -static -Wl,--stack,8388608 $<$<CONFIG:Release>:-s>)
+target_link_libraries(trainpace_core PUBLIC ntdll psapi)
+target_sources(trainpace_core INTERFACE "${PROJECT_SOURCE_DIR}/src/platform/windows/trainpace.rc")
+
+# MinGW's standard headers take most of the time to compile.
+target_precompile_headers(trainpace_core PRIVATE
+  <algorithm> <filesystem> <functional> <map> <memory> <optional> <ranges> <set> <span> <string> <vector> <fmt/core.h>)

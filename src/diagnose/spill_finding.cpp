@@ -1,0 +1,201 @@
+#include "diagnose/spill_finding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "catalog/trainers.hpp"
+#include "diagnose/signs.hpp"
+#include "diagnose/spill.hpp"
+#include "diagnose/usage.hpp"
+#include "estimate/cost.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+
+namespace trainpace {
+namespace {
+
+// The driver begins to spill a little short of the limit.
+constexpr double kHeadroomMebibytes = 500;
+
+double freed_mib(const Job& job, const Job& changed) {
+  return (cost_of(job).memory.total() - cost_of(changed).memory.total()) / kMebibyte;
+}
+
+// The largest that frees enough, or else 1.
+std::string say_smaller_batch(const Job& job, std::optional<double> needed_mib) {
+  Job smaller = job;
+  for (smaller.batch = needed_mib ? job.batch - 1 : std::floor(job.batch / 2); smaller.batch > 1;
+       smaller.batch = std::floor(smaller.batch * 0.9)) {
+    if (freed_mib(job, smaller) >= needed_mib) break;
+  }
+  return fmt::format(": {} in place of {} frees about {}", smaller.batch, job.batch,
+                     say_mebibytes(freed_mib(job, smaller)));
+}
+
+// Windows' figure for a process can be too high, so these are named, and nothing is concluded from them.
+void name_other_holders(const Spill& spill, Finding& finding) {
+  constexpr double kNotableMebibytes = 200;
+  constexpr std::size_t kMostNamed = 4;
+  std::map<std::string, double> held;
+  for (const GpuProcess& process : spill.gpu.gpu->processes) {
+    const auto late = std::ranges::upper_bound(process.uses, spill.span.end, {}, &GpuUse::time);
+    constexpr double kLatelySeconds = 5;
+    if (process.owner == Owner::others && !process.name.empty() && late != process.uses.begin() &&
+        std::prev(late)->time >= spill.span.end - kLatelySeconds)
+      held[process.name] += std::prev(late)->memory_mib.value_or(0);
+  }
+  std::vector<std::pair<std::string, double>> largest(held.begin(), held.end());
+  std::ranges::stable_sort(largest, std::greater(), &std::pair<std::string, double>::second);
+  std::vector<std::string> named;
+  for (const auto& [name, mebibytes] : largest) {
+    if (mebibytes < kNotableMebibytes || mebibytes > spill.gpu.total_mib || named.size() == kMostNamed)
+      continue;
+    if (lowercase(name) == "dwm" || lowercase(name) == "csrss") {
+      finding.evidence.push_back(
+          fmt::format("the desktop itself ({}) holds {}", name, say_mebibytes(mebibytes)));
+    } else {
+      named.push_back(fmt::format("{} ({})", name, say_mebibytes(mebibytes)));
+    }
+  }
+  if (!named.empty()) finding.fixes.push_back("close what else holds GPU memory: " + joined(named, ", "));
+}
+
+void add_evidence(const Analysis& analysis, const Spill& spill, Finding& finding) {
+  finding.evidence.push_back("the card is full: " + spill.gpu.say_readings());
+  if (spill.shared_mib && spill.baseline_mib) {
+    finding.evidence.push_back(
+        spill.began_unseen ? fmt::format("{} of shared GPU memory is in use, as it was when watching began",
+                                         say_mebibytes(*spill.shared_mib))
+                           : fmt::format("shared GPU memory rose from {} to {}, {} into the run",
+                                         say_mebibytes(*spill.baseline_mib), say_mebibytes(*spill.shared_mib),
+                                         say_duration(spill.span.start)));
+  }
+  if (spill.seconds_during && spill.seconds_before)
+    finding.evidence.push_back(fmt::format("a step then went from {} to {}",
+                                           say_duration(*spill.seconds_before),
+                                           say_duration(*spill.seconds_during)));
+  if (spill.is_starved)
+    finding.evidence.emplace_back("it is busy at low power, as when it waits for memory over PCIe");
+  if (spill.is_far_slower_than_expected && analysis.expected)
+    finding.evidence.push_back(
+        fmt::format("a step should take {} at most", say_roughly(analysis.expected->seconds.high)));
+  if (!spill.shared_mib)
+    finding.evidence.emplace_back(
+        "shared GPU memory cannot be read from here; Task Manager shows it under Performance, GPU");
+  constexpr double kEndSeconds = 15;
+  if (spill.span.end < analysis.run->seconds - kEndSeconds)
+    finding.evidence.push_back("it ended after " + say_duration(spill.span.seconds()));
+}
+
+Confidence confidence_in(const Spill& spill, bool offloads) {
+  const bool has_slowed = spill.seconds_during.has_value();
+  if (spill.shared_mib && has_slowed) return Confidence::measured;
+  if (offloads) return Confidence::possible;
+  // Small kernels also keep a card busy at low power.
+  const bool has_two_signs =
+      spill.shared_mib || (spill.is_starved && (has_slowed || spill.is_far_slower_than_expected));
+  return has_two_signs ? Confidence::likely : Confidence::possible;
+}
+
+Outcome without_symptom(const Spill& spill, std::optional<double> spilled_mib) {
+  const bool works = spill.gpu.power_share() > 0.7;
+  if (!spilled_mib)
+    return works || spill.gpu.is_mostly_idle()
+               ? Outcome{}
+               : Outcome{.needs = "Task Manager's figure for shared GPU memory"};
+  Outcome outcome{
+      .notes = {fmt::format(
+          "The card is full, and {} more of shared GPU memory came into use, with no sign of a cost. Pinned "
+          "buffers and offloading count as shared too.",
+          say_mebibytes(*spilled_mib))}};
+  if (!works && !spill.gpu.is_mostly_idle()) outcome.needs = "a run with a smaller batch, to compare with";
+  return outcome;
+}
+
+}  // namespace
+
+std::vector<std::string> ways_to_free_gpu_memory(const Analysis& analysis, std::optional<double> needed_mib) {
+  const Run& run = *analysis.run;
+  const Job* job = analysis.expected && analysis.expected->knows_the_work ? &analysis.expected->job : nullptr;
+  std::vector<std::string> ways;
+  if (!run.settings.is(Setting::gradient_checkpointing, "true")) {
+    ways.push_back(spell_change(run.trainer, Change::recompute));
+    if (job != nullptr && !job->recomputes) {
+      Job changed = *job;
+      changed.recomputes = true;
+      ways.back() += ", which frees about " + say_mebibytes(freed_mib(*job, changed));
+    }
+  }
+  if (run.settings.number(Setting::batch_size) != 1)
+    ways.push_back(spell_change(run.trainer, Change::batch_size) +
+                   (job != nullptr && job->batch > 1 ? say_smaller_batch(*job, needed_mib) : ""));
+  constexpr std::int64_t kHighRank = 64;
+  if (const auto rank = run.settings.number(Setting::lora_rank); rank > kHighRank)
+    ways.push_back(fmt::format("lower the LoRA rank from {}", *rank));
+  return ways;
+}
+
+std::string say_fallback_setting(const Run& run) {
+  if (value_of(main_host(run).system) == System::wsl)
+    return "NVIDIA's setting against this fallback has no effect in WSL, so only less memory helps";
+  const Process* main = run.main_process();
+  constexpr int kFirstWithTheSetting = 546;
+  const auto driver = leading_number<int>(value_of(main_host(run).driver).value_or(""));
+  return fmt::format(
+      "{}in NVIDIA Control Panel, under Manage 3D settings, Program Settings, add {}, set \"CUDA - Sysmem "
+      "Fallback "
+      "Policy\" to \"Prefer No Sysmem Fallback\", and start again. That frees nothing: it turns the slowness "
+      "into an "
+      "out-of-memory error",
+      driver.value_or(kFirstWithTheSetting) < kFirstWithTheSetting
+          ? "update the driver to 546.01 or later; then "
+          : "",
+      main != nullptr && !main->program.empty() ? main->program
+                                                : "the python.exe that Task Manager shows for the training");
+}
+
+Outcome check_live_spill(const Analysis& analysis) {
+  const Run& run = *analysis.run;
+  if (!is_on_windows(run) || !run.uses_gpu) return {.does_not_apply = true};
+  const auto spill = find_spill(analysis);
+  if (!spill) {
+    if (!analysis.has_enough()) return {.needs = needs_more_steps(analysis)};
+    return analysis.gpu.fullness() ? Outcome{} : Outcome{.needs = "readings of the GPU's memory"};
+  }
+  std::optional<double> spilled_mib;
+  if (spill->shared_mib) spilled_mib = *spill->shared_mib - spill->baseline_mib.value_or(0);
+  if (!spill->has_symptom()) return without_symptom(*spill, spilled_mib);
+
+  const bool offloads = has_sign(run, "offload-setting");
+  Finding finding{
+      .confidence = confidence_in(*spill, offloads),
+      .title = "GPU memory spills into system RAM",
+      .share_at_stake = 0.85,
+      .explains = {"gradual-slowdown", "sudden-slowdown", "stall", "slower-than-expected",
+                   "slower-than-before", "gpu-memory-growth", "host-memory-growth", "launch-bound"}};
+  std::string cost = "which is many times slower";
+  if (spill->seconds_during && spill->seconds_before) {
+    finding.speedup = *spill->seconds_during / *spill->seconds_before;
+    cost = fmt::format("and steps take {:.1f} times as long", *finding.speedup);
+  }
+  finding.summary = fmt::format("The job {} fit the card, so the driver keeps {} of it in system RAM, {}.",
+                                finding.confidence == Confidence::possible ? "may not" : "does not",
+                                spilled_mib ? say_mebibytes(*spilled_mib) : "part", cost);
+  add_evidence(analysis, *spill, finding);
+  if (offloads && finding.confidence == Confidence::possible)
+    finding.evidence.emplace_back("the run also offloads on purpose, which looks the same from outside");
+  const auto needed_mib = spilled_mib ? std::optional(*spilled_mib + kHeadroomMebibytes) : std::nullopt;
+  finding.fixes = ways_to_free_gpu_memory(analysis, needed_mib);
+  if (finding.fixes.empty()) finding.fixes.emplace_back("lower the resolution or the length");
+  if (needed_mib)
+    finding.fixes.front().insert(0,
+                                 fmt::format("free at least {} of GPU memory: ", say_mebibytes(*needed_mib)));
+  name_other_holders(*spill, finding);
+  finding.fixes.push_back(say_fallback_setting(run));
+  return {.finding = std::move(finding)};
+}
+
+}  // namespace trainpace

@@ -1,0 +1,25 @@
+// The console window of a Windows process: whether it is in front, and whether text in it is selected.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "model/samples.hpp"
+#include "platform/helper_process.hpp"
+
+namespace trainpace {
+
+class ConsoleWatch {
+ public:
+  // For a command that we wrap, it is the user's console that counts.
+  explicit ConsoleWatch(Pid pid);
+
+  // Never waits. On other systems it adds nothing.
+  void add_to(MachineReading& machine);
+
+ private:
+  std::unique_ptr<HelperProcess> helper_;
+  char latest_ = 0;
+};
+
+}  // namespace trainpace

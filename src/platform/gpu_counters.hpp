@@ -1,0 +1,31 @@
+// Windows' own counters of GPU memory and load, as Task Manager shows them. NVML has neither by process
+// there.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace trainpace {
+
+// By instance name, as in "pid_4711_luid_0x00000000_0x0000C5F1_phys_0".
+using CounterValues = std::map<std::string, double>;
+
+struct GpuCounters {
+  CounterValues adapter_dedicated_bytes;
+  CounterValues adapter_shared_bytes;
+  CounterValues process_dedicated_bytes;
+  CounterValues process_shared_bytes;
+  CounterValues engine_percent;  // since the call before
+};
+
+// Empty on other systems. It may hang, as a driver's library may.
+GpuCounters read_gpu_counters();
+
+using BusPlace = std::pair<unsigned, unsigned>;  // on PCI: the bus, and the device
+
+std::optional<BusPlace> place_of_adapter(std::uint64_t luid);
+
+}  // namespace trainpace

@@ -1,0 +1,66 @@
+// Carries the command's stdout and stderr to where ours lead, and shows them to the recorder on the way.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "platform/windows/pipe.hpp"
+#include "platform/windows/pseudo_console.hpp"
+#include "platform/windows/queued_writer.hpp"
+#include "platform/windows/roles.hpp"
+#include "platform/windows/spawn.hpp"
+
+namespace trainpace {
+
+// A console is replaced by a pseudo-console, and anything else by a pipe. Its threads last as long as the
+// process, and so must it.
+class Channels {
+ public:
+  explicit Channels(SystemHandle tap);
+
+  [[nodiscard]] PseudoConsole* console() const { return console_.get(); }
+  [[nodiscard]] SpawnOptions for_the_command() const;
+  // For a process of ours that writes to stderr. It shares the command's screen, or that would be redrawn
+  // over its text.
+  [[nodiscard]] SpawnOptions for_our_own() const;
+  [[nodiscard]] bool is_screen_held_up() const { return screen_ && !screen_->flush(0); }
+
+  // Once the command has its ends.
+  void close_command_ends();
+  // Once it has ended: delivers its last bytes, and closes the tap.
+  void finish();
+  // Ends every process that is still on the pseudo-console.
+  void close_console();
+
+ private:
+  struct Channel {
+    PipeReader pipe;
+    SystemHandle command_end;
+    HANDLE destination = nullptr;
+    TapPrefix prefix;
+    std::thread copier;
+  };
+
+  void open_console();
+  void copy_pipe(Channel& channel);
+  void copy_screen();
+  void show_recorder(TapPrefix& prefix, std::string_view bytes);
+
+  SystemHandle tap_;
+  QueuedWriter tap_queue_;
+  std::atomic<bool> is_tap_open_ = true;
+  SystemHandle finish_ = make_event();
+  std::array<HANDLE, 3> streams_{};
+  std::deque<Channel> pipes_;
+  std::unique_ptr<PseudoConsole> console_;
+  std::optional<PipeReader> console_output_;
+  std::optional<QueuedWriter> screen_;
+  SystemHandle screen_closed_ = make_event();
+  std::atomic<double> last_drawn_ = 0;
+};
+
+}  // namespace trainpace

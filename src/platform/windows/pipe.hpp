@@ -1,0 +1,35 @@
+// A pipe whose reader can wait with a time-out, which that of an anonymous pipe cannot.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "platform/windows/handle.hpp"
+
+namespace trainpace {
+
+struct PipeEnds {
+  SystemHandle reader;  // for a PipeReader, in any process
+  SystemHandle writer;  // an ordinary one
+};
+
+PipeEnds make_pipe();
+
+class PipeReader {
+ public:
+  explicit PipeReader(SystemHandle pipe) : pipe_(std::move(pipe)) {}
+
+  // What arrives in time, or before `interruption` is signalled. No read is left pending.
+  std::string read(double timeout_seconds, HANDLE interruption = nullptr);
+  // Until a read finds that all writers are gone.
+  [[nodiscard]] bool is_open() const { return pipe_.is_open(); }
+  [[nodiscard]] HANDLE get() const { return pipe_.get(); }
+  void close() { pipe_.close(); }
+
+ private:
+  SystemHandle pipe_;
+  SystemHandle arrival_ = make_event();
+  std::string buffer_ = std::string(64U << 10U, '\0');
+};
+
+}  // namespace trainpace

@@ -1,0 +1,43 @@
+#include "platform/program.hpp"
+
+#include <system_error>
+
+#include "platform/system.hpp"
+#include "platform/windows/pipe.hpp"
+#include "platform/windows/spawn.hpp"
+
+namespace trainpace {
+
+ProgramResult run_program(std::vector<std::string> arguments, double timeout_seconds,
+                          const std::function<void(std::string_view)>& on_line) {
+  auto [reader, writer] = make_pipe();
+  const SystemHandle job = make_job(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE);
+  // Paths in a Python's answers would otherwise come in the ANSI code page.
+  SetEnvironmentVariableW(L"PYTHONIOENCODING", L"utf-8");
+  Spawned program;
+  try {
+    program = spawn(invocation_of(arguments).value_or(Invocation{.program = arguments.front()}),
+                    {.streams = {open_device(L"NUL").get(), writer.get(), writer.get()}, .job = job.get()});
+  } catch (const std::system_error&) {
+    on_line("it cannot be run");
+    return {};
+  }
+  writer.close();
+  PipeReader output(std::move(reader));
+  std::string unread;
+  for (const double deadline = monotonic_seconds() + timeout_seconds; monotonic_seconds() < deadline;) {
+    constexpr double kLookSeconds = 0.05;
+    const bool had_ended = wait_for_any({program.process.get()}, output.is_open() ? 0 : kLookSeconds);
+    const std::string more = output.read(kLookSeconds);
+    if (more.empty() && had_ended) return {.succeeded = program.exit_code() == 0};
+    unread += more;
+    std::erase(unread, '\r');
+    for (std::size_t end = unread.find('\n'); end != std::string::npos; end = unread.find('\n')) {
+      on_line(std::string_view(unread).substr(0, end));
+      unread.erase(0, end + 1);
+    }
+  }
+  return {.timed_out = true};
+}
+
+}  // namespace trainpace

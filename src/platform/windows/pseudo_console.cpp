@@ -1,0 +1,94 @@
+#include "platform/windows/pseudo_console.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <thread>
+
+#include "platform/windows/console.hpp"
+
+namespace trainpace {
+namespace {
+
+constexpr DWORD kObeysEscapes = ENABLE_PROCESSED_OUTPUT | ENABLE_VIRTUAL_TERMINAL_PROCESSING;
+
+}  // namespace
+
+std::unique_ptr<PseudoConsole> PseudoConsole::open(SystemHandle output) {
+  auto opened = std::make_unique<PseudoConsole>();
+  const auto view = view_of(opened->users_screen());
+  if (!view || GetConsoleMode(opened->keyboard_.get(), &opened->keyboard_mode_) == FALSE ||
+      GetConsoleMode(opened->users_screen(), &opened->screen_mode_) == FALSE ||
+      SetConsoleMode(opened->users_screen(), opened->screen_mode_ | kObeysEscapes) == FALSE)
+    return nullptr;
+  SetConsoleMode(opened->users_screen(), opened->screen_mode_);
+  HANDLE reader = nullptr;
+  HANDLE writer = nullptr;
+  if (CreatePipe(&reader, &writer, nullptr, 0) == FALSE) return nullptr;
+  const SystemHandle input(reader);
+  opened->keys_ = SystemHandle(writer);
+  opened->size_ = view->size;
+  // Without this, it would clear the user's screen.
+  constexpr DWORD kInheritCursor = 1;
+  if (FAILED(CreatePseudoConsole(view->size, input.get(), output.get(), kInheritCursor, &opened->console_)))
+    return nullptr;
+  return opened;
+}
+
+void PseudoConsole::answer_first_question(std::string& bytes) {
+  constexpr std::string_view kQuestion = "\x1b[6n";
+  const std::size_t place = has_answered_ ? std::string::npos : bytes.find(kQuestion);
+  if (place == std::string::npos) return;
+  has_answered_ = true;
+  const COORD cursor = view_of(users_screen()).value_or(ConsoleView{}).cursor;
+  const std::string position = fmt::format("\x1b[{};{}", cursor.Y + 1, cursor.X + 1);
+  write_all(keys_.get(), position + "R");
+  bytes.replace(place, kQuestion.size(), position + "H");
+}
+
+void PseudoConsole::connect() {
+  SetConsoleMode(users_screen(), screen_mode_ | kObeysEscapes | DISABLE_NEWLINE_AUTO_RETURN);
+  // Ctrl-C stays an event, so that a batch file around us hears it too.
+  constexpr DWORD kLineEditing = ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT;
+  SetConsoleMode(keyboard_.get(),
+                 (keyboard_mode_ & ~kLineEditing) | ENABLE_PROCESSED_INPUT | ENABLE_VIRTUAL_TERMINAL_INPUT);
+  std::thread([this] { forward_keys(); }).detach();
+}
+
+void PseudoConsole::forward_keys() {
+  std::array<wchar_t, 256> typed{};
+  std::wstring text;
+  for (DWORD count = 0;; count = 0) {
+    // Ctrl-C ends a read, with nothing.
+    if (ReadConsoleW(keyboard_.get(), typed.data(), typed.size(), &count, nullptr) == FALSE &&
+        GetLastError() != ERROR_OPERATION_ABORTED)
+      return;
+    text.append(typed.data(), count);
+    if (text.empty() || IS_HIGH_SURROGATE(text.back())) continue;
+    if (!write_all(keys_.get(), narrow(std::exchange(text, {})))) return;
+  }
+}
+
+void PseudoConsole::pass_on(DWORD console_event) {
+  // Break has no character, so it goes as a key of win32-input-mode: VK_CANCEL, down, with the left Ctrl.
+  if (console_event == CTRL_BREAK_EVENT) write_all(keys_.get(), "\x1b[3;70;0;1;8;1_");
+  if (console_event == CTRL_C_EVENT) write_all(keys_.get(), "\x03");
+}
+
+void PseudoConsole::follow_size() {
+  const auto view = view_of(users_screen());
+  if (!view || (view->size.X == size().X && view->size.Y == size().Y)) return;
+  size_ = view->size;
+  ResizePseudoConsole(console_, view->size);
+}
+
+void PseudoConsole::close() { ClosePseudoConsole(std::exchange(console_, nullptr)); }
+
+void PseudoConsole::give_console_back() {
+  // It may have asked for keys and changes of focus as escape codes, and hidden the cursor.
+  if (has_answered_) TextOutput(users_screen()).write("\x1b[?9001l\x1b[?1004l\x1b[?25h");
+  SetConsoleMode(keyboard_.get(), keyboard_mode_);
+  SetConsoleMode(users_screen(), screen_mode_);
+}
+
+}  // namespace trainpace

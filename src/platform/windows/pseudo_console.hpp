@@ -1,0 +1,48 @@
+// A console for the command, which stands in for the user's: keys go in, and a redrawn screen comes out.
+//
+// Its processes die with it, so only the relay holds one.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "platform/windows/handle.hpp"
+
+namespace trainpace {
+
+class PseudoConsole {
+ public:
+  // It draws into `output`. Null where the user's console cannot show that.
+  static std::unique_ptr<PseudoConsole> open(SystemHandle output);
+
+  [[nodiscard]] HPCON get() const { return console_; }
+  [[nodiscard]] HANDLE users_screen() const { return screen_.get(); }
+  [[nodiscard]] COORD size() const { return size_; }
+
+  // It begins by asking where the cursor is, and waits for the answer. The question is replaced by a move
+  // to that place.
+  void answer_first_question(std::string& bytes);
+  // Takes over the user's keyboard and screen.
+  void connect();
+  void pass_on(DWORD console_event);
+  void follow_size();
+  // Its output has to be read meanwhile.
+  void close();
+  void give_console_back();
+
+ private:
+  void forward_keys();
+
+  HPCON console_ = nullptr;
+  SystemHandle keys_;
+  SystemHandle keyboard_ = open_device(L"CONIN$");
+  SystemHandle screen_ = open_device(L"CONOUT$");
+  DWORD keyboard_mode_ = 0;
+  DWORD screen_mode_ = 0;
+  std::atomic<COORD> size_{};
+  bool has_answered_ = false;
+};
+
+}  // namespace trainpace

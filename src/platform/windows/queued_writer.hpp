@@ -1,0 +1,36 @@
+// Writes in a thread of its own, so that a reader that stands still does not hold up the caller.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+
+namespace trainpace {
+
+// Its thread may be stuck in a write, so it is never joined: the object has to last as long as the process.
+class QueuedWriter {
+ public:
+  QueuedWriter(std::size_t capacity, std::function<void(std::string_view)> write);
+
+  // Waits while the queue is full.
+  void put(std::string_view bytes);
+  // All or nothing, and never waits.
+  bool offer(std::string_view bytes);
+  // Whether all was written in time.
+  bool flush(double timeout_seconds);
+
+ private:
+  [[noreturn]] void serve();
+
+  std::size_t capacity_;
+  std::function<void(std::string_view)> write_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::string queue_;
+  bool is_writing_ = false;
+};
+
+}  // namespace trainpace

@@ -1,0 +1,53 @@
+// Windows cannot fork, so this program starts itself again, with a first argument that names its part.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "platform/process_table.hpp"
+#include "platform/windows/handle.hpp"
+#include "platform/wrapper.hpp"
+
+namespace trainpace {
+
+// Then the tap, the command's process, its job, the relay's pid, and the arguments that the relay was given.
+inline constexpr std::string_view kRecorderWord = "--as-recorder";
+// Then a pipe, which it copies to its stdout for processes that outlive the command.
+inline constexpr std::string_view kCopierWord = "--as-copier";
+// It ends once no other process uses its console.
+inline constexpr std::string_view kLastOutWord = "--as-last-out";
+// Then a pid, whose console it reports on.
+inline constexpr std::string_view kConsoleProbeWord = "--as-console-probe";
+
+struct RecorderHandles {
+  SystemHandle tap;
+  SystemHandle command;
+  SystemHandle job;
+  Pid relay = 0;
+};
+
+// Set in the recorder only.
+std::optional<RecorderHandles>& recorder_handles();
+
+// Before each chunk on the tap.
+struct TapPrefix {
+  double monotonic_time = 0;
+  std::int64_t lost_bytes = 0;
+  std::uint32_t size = 0;
+  std::int16_t columns = 0;
+  std::int16_t rows = 0;
+  std::uint8_t stream = 0;
+  bool on_stderr = false;
+};
+
+[[noreturn]] void become_recorder(const Observer& observer);
+[[noreturn]] void become_copier(SystemHandle pipe);
+[[noreturn]] void become_last_out();
+[[noreturn]] void become_console_probe(Pid pid);
+
+// From now on write_to_stderr() does not wait for the console. The other call does.
+void queue_stderr();
+void flush_stderr();
+
+}  // namespace trainpace

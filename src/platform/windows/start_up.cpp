@@ -1,0 +1,68 @@
+// Prepares the standard streams, and sends a copy of this program to its part.
+#include <fcntl.h>
+#include <io.h>
+
+#include <cstdio>
+#include <iostream>
+#include <sstream>
+
+#include "model/text.hpp"
+#include "platform/system.hpp"
+#include "platform/windows/command_line.hpp"
+#include "platform/windows/console.hpp"
+#include "platform/windows/roles.hpp"
+#include "platform/windows/spawn.hpp"
+
+namespace trainpace {
+namespace {
+
+// The C runtime would write in the console's code page, and change the ends of lines.
+class UnicodeOutput final : public std::stringbuf {
+ public:
+  UnicodeOutput() : original_(std::cout.rdbuf(this)) {}
+  ~UnicodeOutput() override {
+    UnicodeOutput::sync();
+    std::cout.rdbuf(original_);
+  }
+  UnicodeOutput(const UnicodeOutput&) = delete;
+  UnicodeOutput& operator=(const UnicodeOutput&) = delete;
+
+ protected:
+  int sync() override {
+    const bool written = write_own_text(GetStdHandle(STD_OUTPUT_HANDLE), view());
+    str("");
+    return written ? 0 : -1;
+  }
+
+ private:
+  std::streambuf* original_;
+};
+
+}  // namespace
+
+// The C runtime's own arguments have been through a code page.
+std::vector<std::string> start_up(int /*count*/, char** /*arguments*/) {
+  static const UnicodeOutput kOutput;
+  if (!is_console(GetStdHandle(STD_INPUT_HANDLE))) _setmode(_fileno(stdin), _O_BINARY);
+  std::vector<std::string> words = split_command_line(GetCommandLineW());
+  if (!words.empty()) words.erase(words.begin());
+  const std::string role = words.empty() ? "" : words.front();
+  if (role == kLastOutWord) become_last_out();
+  if (role == kCopierWord && words.size() == 2) become_copier(handle_from_word(words[1]));
+  if (role == kConsoleProbeWord && words.size() == 2)
+    become_console_probe(leading_number<Pid>(words[1]).value_or(0));
+  constexpr int kRecorderWords = 5;
+  if (role == kRecorderWord && std::ssize(words) > kRecorderWords) {
+    catch_console_events();
+    // A crash must not wait for a click, which its helpers inherit.
+    SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+    recorder_handles() = {.tap = handle_from_word(words[1]),
+                          .command = handle_from_word(words[2]),
+                          .job = handle_from_word(words[3]),
+                          .relay = leading_number<Pid>(words[4]).value_or(0)};
+    words.erase(words.begin(), words.begin() + kRecorderWords);
+  }
+  return words;
+}
+
+}  // namespace trainpace
