@@ -46,7 +46,7 @@ int check_command(const CheckOptions& options) {
   }
   if (options.benches) inventory.bench = bench_with_progress(inventory.python, options);
   const Report report = audit(inventory);
-  deliver(format == Format::json ? render_json(report) : render_checklist(report), options.output);
+  deliver(render(report, format), options.output);
   return 0;
 }
 

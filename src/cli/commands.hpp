@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/system.hpp"
 #include "render/render.hpp"
 
 namespace trainpace {
@@ -20,13 +21,14 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// `--format` and `-o`. Empty means not given.
+// `--format`, `-o` and `--keep-names`. Empty means not given.
 struct OutputOptions {
   std::string format;
   std::string file;
+  bool keeps_names = false;
 
-  // Checks both before any work is done.
-  [[nodiscard]] Format checked_format() const;
+  // Checks both before any work is done. Without a file, text is styled for `stream`.
+  [[nodiscard]] Format checked_format(StandardStream stream = StandardStream::output) const;
   void refuse_to_replace(const std::vector<std::string>& inputs) const;
   void write_file(const std::string& text) const;
 };
@@ -49,6 +51,11 @@ struct ExplainOptions {
   std::string gpu;
   bool wants_baseline = false;
   OutputOptions output;
+};
+
+struct TopOptions {
+  std::string run;
+  bool is_once = false;
 };
 
 struct CompareOptions {
@@ -88,6 +95,7 @@ int estimate_command(const EstimateOptions& options);
 int run_command(const RunOptions& options);
 int attach_command(const AttachCommandOptions& options);
 int explain_command(const ExplainOptions& options);
+int top_command(const TopOptions& options);
 int compare_command(const CompareOptions& options);
 int runs_command(const RunsOptions& options);
 int check_command(const CheckOptions& options);

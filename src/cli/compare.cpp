@@ -11,19 +11,22 @@
 namespace trainpace {
 namespace {
 
-Baseline side_of(const std::string& input, const char* letter, std::vector<std::string>& notes) {
-  if (const auto entry = entry_named(input); entry && !entry->recording) return past_run(*entry).baseline;
+// Only the baseline and the timeline are of use.
+Report side_of(const std::string& input, const char* letter, TextMask* mask,
+               std::vector<std::string>& notes) {
+  if (const auto entry = entry_named(input); entry && !entry->recording)
+    return {.baseline = past_run(*entry).baseline};
   Evidence evidence;
   try {
-    evidence = evidence_from({input}, "");
+    evidence = evidence_from({input}, "", mask);
   } catch (const InputIsAReport& report) {
-    return *report.baseline;
+    return {.baseline = *report.baseline};
   }
   if (evidence.runs.size() > 1) {
     notes.push_back(fmt::format("{} holds {} runs, and {} is the last. {}#1 would pick the first.", input,
                                 evidence.runs.size(), letter, input));
   }
-  return diagnose(evidence.runs.back()).baseline;
+  return diagnose(evidence.runs.back());
 }
 
 }  // namespace
@@ -39,8 +42,11 @@ int compare_command(const CompareOptions& options) {
       (!(limit >= 0) || percent.find_first_not_of("0123456789.") != std::string::npos))
     throw UsageError("--fail-if-slower takes a percentage of 0 or more");
   std::vector<std::string> notes;
-  const Baseline a = side_of(options.a, "A", notes);
-  Comparison comparison = compare(a, side_of(options.b, "B", notes));
+  const Report a = side_of(options.a, "A", format.mask.get(), notes);
+  const Report b = side_of(options.b, "B", format.mask.get(), notes);
+  Comparison comparison = compare(a.baseline, b.baseline);
+  comparison.input_a = {.name = input_name(options.a), .timeline = a.timeline};
+  comparison.input_b = {.name = input_name(options.b), .timeline = b.timeline};
   comparison.notes.insert(comparison.notes.end(), notes.begin(), notes.end());
   deliver(render(comparison, format), options.output);
   if (!limit) return 0;

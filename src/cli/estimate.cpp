@@ -174,7 +174,8 @@ int estimate_command(const EstimateOptions& options) {
   const Format format = options.output.checked_format();
   options.output.refuse_to_replace(options.inputs);
   options.output.refuse_to_replace({options.model});
-  const Evidence evidence = options.inputs.empty() ? Evidence{} : evidence_from(options.inputs, "");
+  const Evidence evidence =
+      options.inputs.empty() ? Evidence{} : evidence_from(options.inputs, "", format.mask.get());
   const Run* run = evidence.runs.empty() ? nullptr : &evidence.runs.back();
   Flags taken = run == nullptr ? Flags{} : taken_from(*run, options);
   Flags assumed;

@@ -17,6 +17,7 @@
 #include "read/files/folder.hpp"
 #include "read/inputs.hpp"
 #include "read/merge.hpp"
+#include "read/overheard_input.hpp"
 #include "read/saved_report.hpp"
 #include "record/history.hpp"
 #include "record/recording_file.hpp"
@@ -29,7 +30,29 @@ namespace fs = std::filesystem;
 struct Gathered {
   std::vector<Run> recorded;
   Inputs texts;
+  TextMask* mask = nullptr;
 };
+
+void read_recording(const fs::path& path, Gathered& gathered) {
+  const Recording recording = load_recording(path);
+  if (TextMask* const mask = gathered.mask) {
+    mask->learn_host(recording.header.host_name);
+    for (const Frame& frame : recording.frames) mask->learn(frame.file);
+    for (const ProcessSlot& process : recording.processes) mask->learn(process.command);
+    for (const Variable& entry : recording.set_up) mask->learn(entry.name + "=" + entry.value);
+  }
+  gathered.recorded.push_back(derive_run(recording));
+}
+
+void read_text(const std::string& name, std::istream& stream, const std::string& head, Gathered& gathered) {
+  if (gathered.mask == nullptr) {
+    gathered.texts.read(name, stream, head);
+    return;
+  }
+  OverheardInput input(head, *stream.rdbuf(), *gathered.mask);
+  std::istream overheard(&input);
+  gathered.texts.read(name, overheard, head);
+}
 
 // A pipe cannot be read twice, and SQLite needs a file.
 void read_stream(const std::string& name, std::istream& stream, Gathered& gathered) {
@@ -41,18 +64,18 @@ void read_stream(const std::string& name, std::istream& stream, Gathered& gather
     throw InputIsAReport(name, read_saved_report(head, name).value().baseline);
   }
   if (!is_recording_header(head)) {
-    gathered.texts.read(name, stream, head);
+    read_text(name, stream, head, gathered);
     return;
   }
   const TemporaryFolder folder;
   const fs::path copy = folder.path() / "input";
   std::ofstream(copy, std::ios::binary) << head << stream.rdbuf();
-  gathered.recorded.push_back(derive_run(load_recording(copy)));
+  read_recording(copy, gathered);
 }
 
 void read_path(const fs::path& path, Gathered& gathered) {
   if (looks_like_recording(path)) {
-    gathered.recorded.push_back(derive_run(load_recording(path)));
+    read_recording(path, gathered);
     return;
   }
   std::ifstream stream(path, std::ios::binary);
@@ -112,9 +135,9 @@ void name_the_gpu(const std::string& gpu, Evidence& evidence) {
 
 }  // namespace
 
-Evidence evidence_from(const std::vector<std::string>& inputs, const std::string& gpu) {
+Evidence evidence_from(const std::vector<std::string>& inputs, const std::string& gpu, TextMask* mask) {
   static const Pattern kPick = compile_pattern(R"(^(.+)#(\d{1,6})$)");
-  Gathered gathered;
+  Gathered gathered{.mask = mask};
   std::optional<std::size_t> pick;
   for (const std::string& given : inputs) {
     std::error_code ignored;

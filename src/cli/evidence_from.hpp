@@ -20,6 +20,8 @@ class InputIsAReport : public UsageError {
 };
 
 // `gpu` is the user's word for which one it is, or empty. Throws an error that names the input and the cause.
-Evidence evidence_from(const std::vector<std::string>& inputs, const std::string& gpu);
+// A `mask` learns the names that the inputs give away.
+Evidence evidence_from(const std::vector<std::string>& inputs, const std::string& gpu,
+                       TextMask* mask = nullptr);
 
 }  // namespace trainpace

@@ -10,9 +10,10 @@ int explain_command(const ExplainOptions& options) {
   options.output.refuse_to_replace(options.inputs);
   const std::vector<std::string> inputs =
       options.inputs.empty() ? std::vector<std::string>{"last"} : options.inputs;
-  const Evidence evidence = evidence_from(inputs, options.gpu);
+  const Evidence evidence = evidence_from(inputs, options.gpu, format.mask.get());
   const auto entry = entry_named(inputs.back());
-  const Report report = diagnose(evidence, entry ? baselines_before(&*entry) : std::vector<Baseline>{});
+  Report report = diagnose(evidence, entry ? baselines_before(&*entry) : std::vector<Baseline>{});
+  for (const std::string& input : inputs) report.inputs.push_back(input_name(input));
   deliver(options.wants_baseline ? render_baseline(report.baseline) : render(report, format), options.output);
   return 0;
 }

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "catalog/embedded_tables.hpp"
 #include "cli/commands.hpp"
+#include "cli/completions.hpp"
+#include "cli/help.hpp"
 #include "model/text.hpp"
 #include "monitor/gpu_probe.hpp"
 #include "platform/system.hpp"
@@ -15,9 +18,10 @@ namespace trainpace {
 namespace {
 
 void add_output_options(CLI::App& command, OutputOptions& output) {
-  command.add_option("--format", output.format, "text or json; by default, as the extension of -o says")
+  command.add_option("--format", output.format, "text, json, markdown or html; else as -o says")
       ->type_name("FORMAT");
   command.add_option("-o,--output", output.file, "Write the report to this file")->type_name("FILE");
+  command.add_flag("--keep-names", output.keeps_names, "Leave users, homes and hosts in Markdown and HTML");
 }
 
 void add_record_option(CLI::App& command, std::string& record) {
@@ -94,8 +98,6 @@ constexpr auto kJobFlags = std::to_array<JobFlag>({
 CLI::App& add_estimate(CLI::App& app, EstimateOptions& options) {
   CLI::App& command =
       *app.add_subcommand("estimate", "Say how long a job should take, what fits, and what would help");
-  command.footer(
-      "For example:\n  trainpace estimate --model sdxl --gpu 3060 --images 40 --repeats 10 --epochs 5");
   const auto add = [&](const char* group, const char* name, const char* value, auto& target,
                        const char* help) {
     return command.add_option(name, target, help)->type_name(value)->group(group);
@@ -141,6 +143,52 @@ std::vector<std::string> take_command(std::vector<std::string>& arguments, const
   return command;
 }
 
+// CLI11's own layout does not wrap.
+class HelpLayout final : public CLI::Formatter {
+ public:
+  std::string make_option(const CLI::Option* option, bool is_positional) const override {
+    const std::string name = is_positional ? option->get_name(true) : spelled(*option);
+    return help_entry(name, option->get_description());
+  }
+
+  std::string make_subcommand(const CLI::App* command) const override {
+    return help_entry(command->get_name(), command->get_description(), 15);
+  }
+
+ private:
+  static std::string spelled(const CLI::Option& option) {
+    const std::string short_name =
+        option.get_snames().empty() ? "" : "-" + option.get_snames().front() + ", ";
+    const std::string negation = option.get_lnames().size() > 1 ? "[no-]" : "";
+    return fmt::format("{}--{}{} {}", short_name, negation, option.get_lnames().front(),
+                       option.get_type_name());
+  }
+};
+
+void add_help(CLI::App& app) {
+  const auto layout = std::make_shared<HelpLayout>();
+  app.formatter(layout)->footer(std::string(kWhereToStart));
+  for (CLI::App* command : app.get_subcommands({}))
+    command->formatter(layout)->footer(std::string(examples_of(command->get_name())));
+}
+
+std::vector<CommandOutline> outline_of(const CLI::App& app) {
+  std::vector<CommandOutline> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    CommandOutline outline{.name = command->get_name(), .help = command->get_description()};
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames())
+        outline.flags.push_back(
+            {.name = "--" + name, .value = option->get_type_name(), .help = option->get_description()});
+      for (const std::string& name : option->get_snames())
+        outline.flags.push_back(
+            {.name = "-" + name, .value = option->get_type_name(), .help = option->get_description()});
+    }
+    commands.push_back(std::move(outline));
+  }
+  return commands;
+}
+
 int dispatch(std::vector<std::string> arguments) {
   if (arguments.size() == 2 && arguments.front() == kGpuProbeWord) {
     serve_gpu_readings(arguments.back());
@@ -149,13 +197,9 @@ int dispatch(std::vector<std::string> arguments) {
   CLI::App app("Tells why training is slow, from watching an unmodified run or from its logs.", "trainpace");
   app.set_version_flag("--version", "trainpace " TRAINPACE_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Start with: trainpace run -- python train.py");
 
   RunOptions running;
   CLI::App& run = *app.add_subcommand("run", "Run a training command, and say where its time goes");
-  run.footer(
-      "The command follows, after --:\n  trainpace run -- python train.py --epochs 3\n\nThe verdict goes to "
-      "stderr. The exit status is the command's.");
   add_record_option(run, running.record);
   add_output_options(run, running.output);
 
@@ -183,11 +227,15 @@ int dispatch(std::vector<std::string> arguments) {
                    "Write only what compare needs, as JSON without folders or names");
   add_output_options(explain, explaining.output);
 
+  TopOptions viewing;
+  CLI::App& top = *app.add_subcommand("top", "Show a run live, from a second terminal");
+  top.add_option("run", viewing.run, "A run's id, or a recording; by default, the one that is going on")
+      ->type_name("");
+  top.add_flag("--once", viewing.is_once, "Print one screen, and exit");
+
   CompareOptions comparing;
   CLI::App& compare =
       *app.add_subcommand("compare", "Say how much slower B is than A, where, and what differs");
-  compare.footer(
-      "Each is a run's id, last, a recording, a log, or a JSON report. INPUT#2 is its second run.");
   compare.add_option("a", comparing.a, "The run to judge against")->required()->type_name("");
   compare.add_option("b", comparing.b, "The run to judge")->required()->type_name("");
   compare.add_option("--fail-if-slower", comparing.limit, "Exit with 1 if B's steps take this much longer")
@@ -222,6 +270,13 @@ int dispatch(std::vector<std::string> arguments) {
   rules.add_option("id", rule, "A rule's id, such as input-bound")->type_name("");
   add_output_options(rules, output);
 
+  const CLI::App& schema = *app.add_subcommand("schema", "Print the JSON Schema of --format json");
+
+  std::string shell;
+  CLI::App& completions = *app.add_subcommand("completions", "Print the script for a shell's Tab key");
+  completions.add_option("shell", shell, "bash, zsh or fish")->required()->type_name("");
+
+  add_help(app);
   if (!arguments.empty() && arguments.front() == "run") running.command = take_command(arguments, run);
   try {
     std::ranges::reverse(arguments);
@@ -239,7 +294,14 @@ int dispatch(std::vector<std::string> arguments) {
   if (runs.parsed()) return runs_command(listing);
   if (check.parsed()) return check_command(checking);
   if (rules.parsed()) return rules_command(rule, output);
-  write_to_stderr(app.help());
+  if (top.parsed()) return top_command(viewing);
+  if (schema.parsed() || completions.parsed()) {
+    deliver(
+        schema.parsed() ? std::string(embedded_table("schema")) : completion_script(shell, outline_of(app)),
+        {});
+    return 0;
+  }
+  write_to_stderr(kWhereToStart);
   return kBadUsage;
 }
 

@@ -8,6 +8,8 @@
 
 #include "cli/commands.hpp"
 #include "model/text.hpp"
+#include "monitor/terminal_style.hpp"
+#include "read/private_text.hpp"
 #include "record/history.hpp"
 #include "record/recording_file.hpp"
 
@@ -15,7 +17,22 @@ namespace trainpace {
 
 namespace fs = std::filesystem;
 
-Format OutputOptions::checked_format() const {
+namespace {
+
+Medium medium_for(const OutputOptions& output) {
+  const std::string& name = output.format;
+  const std::string extension = name.empty() ? lowercase(fs::path(output.file).extension().string()) : "";
+  if (name == "json" || extension == ".json") return Medium::json;
+  if (name == "markdown" || name == "md" || extension == ".md" || extension == ".markdown")
+    return Medium::markdown;
+  if (name == "html" || extension == ".html" || extension == ".htm") return Medium::html;
+  if (name.empty() || name == "text") return Medium::text;
+  throw UsageError(fmt::format("there is no format \"{}\"; choose text, json, markdown or html", name));
+}
+
+}  // namespace
+
+Format OutputOptions::checked_format(StandardStream stream) const {
   std::error_code ignored;
   if (const fs::path folder = fs::path(file).parent_path();
       !folder.empty() && !fs::is_directory(folder, ignored)) {
@@ -25,17 +42,13 @@ Format OutputOptions::checked_format() const {
   if (looks_like_recording(file))
     throw UsageError(fmt::format("{} is a recording, and the report would replace it", file));
 
-  std::string name = format;
-  if (name.empty()) {
-    const std::string extension = lowercase(fs::path(file).extension().string());
-    name = "text";
-    if (extension == ".json") name = "json";
-    if (extension == ".md") name = "markdown";
-    if (extension == ".html" || extension == ".htm") name = "html";
+  Format chosen{.medium = medium_for(*this), .style = file.empty() ? style_of(stream) : TextStyle{}};
+  if (chosen.medium == Medium::markdown || chosen.medium == Medium::html) {
+    chosen.mask = std::make_shared<PrivateText>(
+        environment_entries(), keeps_names ? PrivateText::Names::kept : PrivateText::Names::hidden);
+    chosen.mask->learn_host(host_name());
   }
-  if (name == "text") return Format::text;
-  if (name == "json") return Format::json;
-  throw UsageError(fmt::format("this version cannot write the format \"{}\"; choose text or json", name));
+  return chosen;
 }
 
 void OutputOptions::refuse_to_replace(const std::vector<std::string>& inputs) const {

@@ -38,6 +38,11 @@ std::optional<HistoryEntry> entry_named(const std::string& name) {
   return found == entries.end() ? std::nullopt : std::optional(*found);
 }
 
+std::string input_name(const std::string& input) {
+  if (const auto entry = entry_named(input)) return "run " + entry->id;
+  return input == "-" ? "standard input" : input;
+}
+
 PastRun past_run(const HistoryEntry& entry) {
   std::optional<PastRun> run = saved_run(entry);
   try {
@@ -74,6 +79,8 @@ Report conclude(const MonitorResult& result) {
   const HistoryEntry* entry = own == entries.end() ? nullptr : &*own;
   Report report = diagnose(result.run, {}, baselines_before(entry));
   if (entry != nullptr) save_report(*entry, render_json(report));
+  if (result.saved_at)
+    report.inputs = {entry == nullptr ? result.saved_at->filename().string() : "run " + entry->id};
   return report;
 }
 

@@ -15,6 +15,9 @@ namespace trainpace {
 // For `last` or an id, unless a file has that name.
 std::optional<HistoryEntry> entry_named(const std::string& name);
 
+// As a report lists it.
+std::string input_name(const std::string& input);
+
 // From the recording, if the run never got to save a report.
 PastRun past_run(const HistoryEntry& entry);
 

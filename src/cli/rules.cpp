@@ -15,7 +15,7 @@ int rules_command(const std::string& id, const OutputOptions& output) {
   }
   if (chosen.empty())
     throw UsageError(fmt::format("there is no rule \"{}\"; `trainpace rules` lists them", id));
-  deliver(format == Format::json ? render_rules_json(chosen) : render_rules_text(chosen), output);
+  deliver(render(chosen, format), output);
   return 0;
 }
 

@@ -2,18 +2,19 @@
 #include "cli/past_runs.hpp"
 #include "model/text.hpp"
 #include "monitor/monitor.hpp"
+#include "monitor/terminal_style.hpp"
 #include "platform/system.hpp"
 
 namespace trainpace {
 namespace {
 
-void report(const MonitorResult& result, const OutputOptions& output, Format format) {
+void report(const MonitorResult& result, const OutputOptions& output, const Format& format) {
   const Report verdict = conclude(result);
-  if (output.file.empty() && format != Format::text) {
+  if (output.file.empty() && format.medium != Medium::text) {
     write_to_stderr(render(verdict, format));
     return;
   }
-  std::string text = render_text(verdict);
+  std::string text = render_text(verdict, style_of(StandardStream::error));
   if (result.saved_at) text += "Recording: " + printable(result.saved_at->string()) + "\n";
   // The file comes first: the terminal may be gone or blocked.
   try {
@@ -29,7 +30,7 @@ void report(const MonitorResult& result, const OutputOptions& output, Format for
 int run_command(const RunOptions& options) {
   if (options.command.empty())
     throw UsageError("run needs a command, as in: trainpace run -- python train.py");
-  const Format format = options.output.checked_format();
+  const Format format = options.output.checked_format(StandardStream::error);
   const MonitorOptions monitoring{.command = options.command,
                                   .recording_path = checked_recording_path(options.record, options.output)};
   run_wrapped(options.command,

@@ -6,17 +6,17 @@
 #include <cmath>
 
 #include "diagnose/compare/baseline_of.hpp"
+#include "diagnose/costliest_code.hpp"
 #include "diagnose/facts.hpp"
 #include "diagnose/rule.hpp"
 #include "diagnose/signs.hpp"
+#include "diagnose/timeline.hpp"
 #include "diagnose/verdict.hpp"
 #include "model/profile.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
 namespace {
-
-constexpr std::size_t kSeriesPoints = 200;
 
 // By the time at stake, discounted for doubt; then each cause moves ahead of its symptoms.
 void rank(std::vector<Finding>& findings) {
@@ -116,31 +116,10 @@ std::optional<ByPhase> time_shares(const Run& run) {
   return shares;
 }
 
-// The mean of each run of points; NaN stays NaN.
-std::vector<TimedValue> downsampled(std::span<const TimedValue> points, std::size_t count) {
-  std::vector<TimedValue> result;
-  const std::size_t stride = (points.size() + count - 1) / count;
-  for (std::size_t first = 0; first < points.size(); first += stride) {
-    const auto part = points.subspan(first, std::min(stride, points.size() - first));
-    double sum = 0;
-    for (const TimedValue& point : part) sum += point.value;
-    result.push_back({.time = part.back().time, .value = sum / static_cast<double>(part.size())});
-  }
-  return result;
-}
-
-void add_series(const Analysis& analysis, Report& report) {
-  if (analysis.has_counted_steps()) {
-    for (const Stretch& window : windows_of(analysis.intervals, kSeriesPoints / 2)) {
-      report.step_seconds_series.push_back({.time = window.span.end, .value = window.step_seconds()});
-    }
-  }
+void add_loss(const Analysis& analysis, Report& report) {
   const LossCurves& curves = analysis.run->losses;
   const std::vector<LossPoint>& loss = curves.training.empty() ? curves.held_out : curves.training;
   if (loss.empty()) return;
-  std::vector<TimedValue> points;
-  for (const LossPoint& point : loss) points.push_back({.time = point.time, .value = point.value});
-  report.loss_series = downsampled(points, kSeriesPoints);
   const std::vector<LossPoint> edges = loss_medians(loss, 20);
   const bool is_sound = std::isfinite(loss.back().value);
   report.loss =
@@ -173,7 +152,9 @@ Report diagnose(const Run& run, std::span<const EarlierRun> earlier, std::span<c
   if (analysis.has_counted_steps()) report.basis.steps = analysis.steps;
   run_rules(analysis, report);
   add_expectation(analysis, report);
-  add_series(analysis, report);
+  add_loss(analysis, report);
+  add_timelines(analysis, report);
+  report.functions = costliest_code(analysis);
   compose_verdict(analysis, report);
   report.baseline = baseline_of(analysis);
   for (const Finding& finding : report.findings) {

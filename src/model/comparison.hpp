@@ -32,11 +32,18 @@ struct Shift {
   double b = 0;
 };
 
+struct ComparedInput {
+  std::string name;
+  Timeline timeline;  // empty for a saved report
+};
+
 struct Comparison {
   Direction direction = Direction::unknown;
   std::string summary;
   Baseline a;
   Baseline b;
+  ComparedInput input_a;
+  ComparedInput input_b;
   std::optional<Band> step_ratio;
   std::optional<Band> sample_ratio;
   std::optional<double> work_ratio;

@@ -11,6 +11,7 @@
 #include "model/evidence.hpp"
 #include "model/host_memory.hpp"
 #include "model/phase.hpp"
+#include "model/timeline.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
@@ -139,6 +140,15 @@ struct RunSummary {
   std::vector<std::string> remarks;
 };
 
+// One function's time in one phase.
+struct CodeCost {
+  CodeLocation place;  // with its costliest line
+  std::string calls;   // the library function that this line mostly calls, if any
+  Phase phase = Phase::other;
+  double share = 0;  // of the training thread's time, or of the workers'
+  bool is_in_worker = false;
+};
+
 struct Report {
   Status status = Status::unknown;
   std::string summary;
@@ -160,8 +170,10 @@ struct Report {
   Basis basis;
   Ending ending;
   std::vector<RunSummary> runs;  // only when there are several
-  std::vector<TimedValue> step_seconds_series;
-  std::vector<TimedValue> loss_series;
+  Timeline timeline;
+  Timeline recent;                  // the last few minutes of a recorded run
+  std::vector<CodeCost> functions;  // the trainer's, then its workers'; the costliest first
+  std::vector<std::string> inputs;  // their names
   Baseline baseline;
   std::vector<CheckItem> checklist;  // these two are for `check`, which has no run
   std::map<std::string, double> bench;

@@ -4,7 +4,6 @@
 
 #include "render/json_values.hpp"
 #include "render/render.hpp"
-#include "render/rule_help.hpp"
 
 namespace trainpace {
 namespace {
@@ -130,6 +129,14 @@ Json json_of(const CheckItem& item) {
   return object;
 }
 
+Json json_of(const CodeCost& cost) {
+  Json object{{"function", cost.place.function}, {"file", cost.place.file},
+              {"line", cost.place.line},         {"phase", phase_name(cost.phase)},
+              {"share", rounded(cost.share)},    {"in_worker", cost.is_in_worker}};
+  if (!cost.calls.empty()) object["calls"] = cost.calls;
+  return object;
+}
+
 Json json_of(const Basis& basis) {
   Json object{{"run_seconds", rounded(basis.run_seconds)},
               {"training_seconds", rounded(basis.training_seconds)}};
@@ -154,6 +161,7 @@ Json json_of(const Ending& ending) {
 Json finding_json(const Finding& finding) {
   Json object{{"id", finding.id}, {"confidence", confidence_name(finding.confidence)}};
   put(object, "speedup", finding.speedup);
+  object["title"] = finding.title;
   object["summary"] = finding.summary;
   object["evidence"] = finding.evidence;
   object["fixes"] = finding.fixes;
@@ -204,6 +212,7 @@ std::string render_json(const Report& report) {
     for (const auto& [name, value] : report.bench) root["bench"][name] = rounded(value);
     return dumped(root);
   }
+  root["functions"] = list_of(report.functions, [](const CodeCost& cost) { return json_of(cost); });
   root["basis"] = json_of(report.basis);
   root["baseline"] = json_of(report.baseline);
   if (report.ending.kind != EndKind::not_seen) root["ending"] = json_of(report.ending);
@@ -218,7 +227,7 @@ std::string render_json(const Report& report) {
   return dumped(root);
 }
 
-std::string render_rules_json(const std::vector<RuleHelp>& rules) {
+std::string render_json(const std::vector<RuleHelp>& rules) {
   const auto convert = [](const RuleHelp& rule) {
     return Json{{"id", rule.id}, {"summary", rule.brief}, {"help", rule.help}};
   };

@@ -5,7 +5,7 @@
 #include "model/units.hpp"
 #include "monitor/announcer.hpp"
 #include "render/render.hpp"
-#include "render/wrap.hpp"
+#include "render/characters.hpp"
 #include "support/matchers.hpp"
 #include "support/simulation.hpp"
 

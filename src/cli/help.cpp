@@ -1,0 +1,76 @@
+#include "cli/help.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "render/terminal/pen.hpp"
+
+namespace trainpace {
+namespace {
+
+using Examples = std::pair<std::string_view, std::string_view>;
+
+constexpr auto kExamples = std::to_array<Examples>({
+    {"run", R"(The command follows, after --. The verdict goes to stderr, and the exit status
+is the command's.
+
+Examples:
+  trainpace run -- python train.py --epochs 3
+  trainpace run -o report.html -- accelerate launch train.py
+  trainpace run --record runs/ -- torchrun --nproc_per_node 4 train.py)"},
+    {"attach", R"(Examples:
+  trainpace attach
+  trainpace attach 4711 --duration 120 -o report.html)"},
+    {"explain", R"(Examples:
+  trainpace explain                      # the last run, also while it goes on
+  trainpace explain -o report.html       # the same, with charts
+  trainpace explain train.log config.toml --gpu 3060
+  trainpace explain train.log --format markdown)"},
+    {"top", R"(Ctrl-C leaves the view, and the training goes on. When the run ends, its verdict
+is printed.
+
+Examples:
+  trainpace top
+  trainpace top run.trainpace --once)"},
+    {"compare", R"(Each is a run's id, last, a recording, a log, or a JSON report. INPUT#2 is its
+second run.
+
+Examples:
+  trainpace compare old.log new.log -o both.html
+  trainpace compare base.json last --fail-if-slower 20)"},
+    {"runs", R"(Examples:
+  trainpace runs
+  trainpace runs --prune --older-than 7)"},
+    {"check", R"(Examples:
+  trainpace check
+  trainpace check --python venv --bench --format markdown)"},
+    {"estimate", R"(Examples:
+  trainpace estimate --model sdxl --gpu 3060 --images 40 --repeats 10 --epochs 5
+  trainpace estimate --model llama-3-8b --method qlora --suggest -o cards.html
+  trainpace estimate --from config.toml --gpu 3090 --gpu 4090)"},
+    {"rules", R"(Examples:
+  trainpace rules
+  trainpace rules input-bound)"},
+    {"schema", R"(Examples:
+  trainpace schema > trainpace.schema.json)"},
+    {"completions", R"(Examples, for ~/.bashrc, ~/.zshrc after compinit, and config.fish:
+  source <(trainpace completions bash)
+  source <(trainpace completions zsh)
+  trainpace completions fish | source)"},
+});
+
+}  // namespace
+
+std::string_view examples_of(std::string_view command) {
+  const auto* const found = std::ranges::find(kExamples, command, &Examples::first);
+  return found == kExamples.end() ? "" : found->second;
+}
+
+std::string help_entry(std::string_view name, std::string_view description, std::size_t name_columns) {
+  return Pen(TextStyle()).wrapped(fmt::format("  {:<{}} ", name, name_columns - 3), description);
+}
+
+}  // namespace trainpace

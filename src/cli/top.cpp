@@ -1,0 +1,132 @@
+// Follows a recording's file. It never touches the run itself.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <ranges>
+
+#include "cli/commands.hpp"
+#include "cli/past_runs.hpp"
+#include "cli/whole_screen.hpp"
+#include "derive/derive.hpp"
+#include "diagnose/diagnose.hpp"
+#include "monitor/terminal_style.hpp"
+#include "record/recording_file.hpp"
+#include "render/terminal/live_view.hpp"
+
+namespace trainpace {
+namespace {
+
+namespace fs = std::filesystem;
+
+double seconds_since_saved(const fs::path& recording) {
+  std::error_code error;
+  const auto saved = fs::last_write_time(recording, error);
+  return error ? 0 : std::chrono::duration<double>(fs::file_time_type::clock::now() - saved).count();
+}
+
+// A run whose recorder was killed has no report either, but has gone quiet.
+std::optional<HistoryEntry> run_going_on() {
+  constexpr double kQuietSeconds = 60;
+  const std::vector<HistoryEntry> entries = history_entries();
+  for (const HistoryEntry& entry : std::views::reverse(entries)) {
+    std::error_code ignored;
+    if (entry.recording && !fs::exists(entry.report, ignored) &&
+        seconds_since_saved(*entry.recording) < kQuietSeconds)
+      return entry;
+  }
+  return std::nullopt;
+}
+
+class FollowedRun {
+ public:
+  explicit FollowedRun(const std::string& name) : entry_(name.empty() ? run_going_on() : entry_named(name)) {
+    if (!entry_ && name.empty()) entry_ = entry_named("last");
+    if (entry_ && !entry_->recording)
+      throw UsageError(fmt::format("the recording of run {} is gone", entry_->id));
+    path_ = entry_ ? *entry_->recording : fs::path(name);
+    if (!looks_like_recording(path_))
+      throw UsageError(
+          fmt::format("{} is neither a recording nor a run's id; `trainpace runs` lists those", name));
+    if (entry_) history_ = baselines_before(&*entry_);
+    read();
+  }
+
+  // Reading a long run again is costly, so it gets a twentieth of a core at most.
+  void refresh() {
+    std::error_code ignored;
+    if (monotonic_seconds() < next_reading_ ||
+        (fs::last_write_time(path_, ignored) == saved_ && !is_closed()))
+      return;
+    try {
+      read();
+    } catch (const BadRecording&) {
+      // On a mount without locks it may have been caught in mid-write. The screen says if it stays silent.
+      next_reading_ = monotonic_seconds() + 1;
+    }
+  }
+
+  [[nodiscard]] const Report& report() const { return report_; }
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  [[nodiscard]] std::string view() const {
+    return render_live_view(report_, monotonic_seconds() - saved_seconds_, style_of(StandardStream::output));
+  }
+
+ private:
+  // This is the only sign that `attach` has stopped watching.
+  [[nodiscard]] bool is_closed() const {
+    std::error_code ignored;
+    return entry_ && fs::exists(entry_->report, ignored);
+  }
+
+  void read() {
+    const double start = monotonic_seconds();
+    const bool was_closed = is_closed();
+    std::error_code ignored;
+    const auto saved = fs::last_write_time(path_, ignored);
+    report_ = diagnose(derive_run(load_recording(path_)), {}, history_);
+    // After the first reading our own clock counts, since a file server's may be off.
+    saved_seconds_ = start - (next_reading_ == 0 ? seconds_since_saved(path_) : 0);
+    saved_ = saved;
+    has_ended_ = was_closed || report_.ending.kind != EndKind::not_seen;
+    next_reading_ = start + (20 * (monotonic_seconds() - start));
+  }
+
+  std::optional<HistoryEntry> entry_;
+  fs::path path_;
+  std::vector<Baseline> history_;
+  Report report_;
+  bool has_ended_ = false;
+  fs::file_time_type saved_;
+  double saved_seconds_ = 0;
+  double next_reading_ = 0;
+};
+
+// Returns once the run has ended, or the user has had enough.
+void follow(FollowedRun& run) {
+  constexpr double kRedrawSeconds = 0.25;
+  if (wait_for_stop_request(0)) return;
+  WholeScreen screen;
+  while (!run.has_ended()) {
+    screen.show(run.view(), "Ctrl-C leaves this view; the training goes on.");
+    if (wait_for_stop_request(kRedrawSeconds)) return;
+    run.refresh();
+  }
+}
+
+}  // namespace
+
+int top_command(const TopOptions& options) {
+  FollowedRun run(options.run);
+  const auto terminal = terminal_of(StandardStream::output);
+  if (options.is_once || !terminal || !terminal->takes_escapes) {
+    deliver(run.view(), {});
+    return 0;
+  }
+  if (!run.has_ended()) follow(run);
+  if (run.has_ended()) deliver(render_text(run.report(), style_of(StandardStream::output)), {});
+  return 0;
+}
+
+}  // namespace trainpace

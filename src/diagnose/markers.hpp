@@ -1,0 +1,13 @@
+// The moments and stretches of a run that are worth pointing at on its timeline.
+#pragma once
+
+#include <vector>
+
+#include "diagnose/analysis.hpp"
+
+namespace trainpace {
+
+// A dozen at most, in order of time.
+std::vector<Marker> markers_of(const Analysis& analysis, const std::vector<Finding>& findings);
+
+}  // namespace trainpace

@@ -1,0 +1,30 @@
+// Passes an input on unchanged, and shows its text to a mask on the way. A log's prompts and tracebacks say
+// who its user is, and none of them reaches the report.
+#pragma once
+
+#include <streambuf>
+#include <string>
+#include <string_view>
+
+#include "model/text_mask.hpp"
+#include "read/files/decoder.hpp"
+
+namespace trainpace {
+
+class OverheardInput final : public std::streambuf {
+ public:
+  // `head` is what has been read of the source already.
+  OverheardInput(std::string_view head, std::streambuf& source, TextMask& mask);
+
+ private:
+  int_type underflow() override;
+
+  std::streambuf* source_;
+  TextMask* mask_;
+  Decoder decoder_;
+  std::string unheard_;  // the start of a line
+  std::string bytes_;
+  std::size_t heard_bytes_ = 0;
+};
+
+}  // namespace trainpace

@@ -1,0 +1,18 @@
+// What may be shown of text from a run, and how much room it takes.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace trainpace {
+
+// One line of valid UTF-8, without control characters or those that reorder the text around them.
+std::string harmless(std::string_view text);
+
+// These three take harmless text. What has no likeness in ASCII becomes "?".
+std::string in_ascii(std::string_view text);
+std::size_t columns_of(std::string_view text);
+std::string cut_to(std::string_view text, std::size_t columns);  // with "..." where it was cut
+
+}  // namespace trainpace

@@ -1,0 +1,18 @@
+// Chooses the charts for one run's timeline, or for two laid over each other. Those without data are left
+// out.
+#pragma once
+
+#include <vector>
+
+#include "render/document/document.hpp"
+
+namespace trainpace {
+
+inline constexpr Hue kHueOfA = 1;
+inline constexpr Hue kHueOfB = 0;
+
+// One stack for each kind of axis; time comes first.
+std::vector<Content> charts_of(const Report& report);
+std::vector<Content> charts_of(const Comparison& comparison);
+
+}  // namespace trainpace

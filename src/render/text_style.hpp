@@ -1,0 +1,16 @@
+// What the place that text goes to can show. The defaults suit a file or a pipe.
+#pragma once
+
+#include <cstddef>
+
+namespace trainpace {
+
+inline constexpr std::size_t kColumns = 80;
+
+struct TextStyle {
+  std::size_t columns = kColumns;
+  bool has_colour = false;
+  bool has_unicode = true;
+};
+
+}  // namespace trainpace

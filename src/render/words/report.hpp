@@ -1,0 +1,38 @@
+// The phrases of a verdict, which every format shares.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace trainpace {
+
+struct LabelledText {
+  std::string label;
+  std::string text;
+};
+
+// Each is empty where nothing is known.
+const char* say_trend(PaceTrend trend);  // ", steady"
+std::string say_pace(const Pace& pace, bool has_ended = false);
+std::string say_set_up(const Report& report);
+std::string say_gpu_use(const GpuFacts& gpu);
+std::string say_basis(const Report& report);
+
+std::string say_expected_pace(const ExpectedPace& expected, bool has_fault);
+std::string say_expected_job(const ExpectedPace& expected);
+std::string say_place(const CodeLocation& place);  // "augment (train.py:41)"
+std::string say_run(const RunSummary& run, const std::vector<RunSummary>& all);
+std::string say_check(const CheckItem& item);
+std::string_view say_state(CheckState state);
+
+// One for each GPU that the run uses, as "GPU" or "GPU 1".
+std::vector<LabelledText> gpu_uses(const Report& report);
+// Those with a hundredth or more, the largest first.
+std::vector<Phase> main_phases(const ByPhase& shares);
+std::vector<std::string> ruled_out_topics(const Report& report);
+// One for each thing that is needed.
+std::vector<std::string> unchecked_topics(const Report& report);
+
+}  // namespace trainpace
