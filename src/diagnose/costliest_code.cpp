@@ -7,6 +7,13 @@
 namespace trainpace {
 namespace {
 
+// A library's private wrapper, such as _wrapped_call_impl, tells the user nothing.
+std::string callee_of(const Site& site) {
+  const std::string name = site.library && !site.path.empty() ? site.library->function : "";
+  const bool is_private = name.starts_with('_') && !name.ends_with("__");
+  return is_private || name == phase_name(site.phase) ? "" : name;
+}
+
 std::vector<CodeCost> costs_of(const SiteWeights& weights, const Run& run, std::size_t most) {
   std::map<std::tuple<std::string, std::string, Phase>, SiteWeights> groups;
   for (const auto& [index, seconds] : weights) {
@@ -22,7 +29,7 @@ std::vector<CodeCost> costs_of(const SiteWeights& weights, const Run& run, std::
     const Site& site =
         run.sites[std::ranges::max_element(group, {}, &SiteWeights::value_type::second)->first];
     costs.push_back({.place = site.path.empty() ? *site.library : site.path.back(),
-                     .calls = site.library && !site.path.empty() ? site.library->function : "",
+                     .calls = callee_of(site),
                      .phase = site.phase,
                      .share = share});
   }

@@ -10,6 +10,11 @@
 namespace trainpace {
 namespace {
 
+std::optional<double> ceiling_of(const Chart& chart) {
+  if (chart.quantity == Quantity::percent) return 100;
+  return chart.levels.empty() ? std::nullopt : std::optional(chart.levels.front().value);
+}
+
 // Each block ends in an empty line.
 class MarkdownWriter {
  public:
@@ -98,9 +103,10 @@ class MarkdownWriter {
     Grid grid{.headings = {"", "Up to " + say_at(stack.end, stack.axis), "Range"}};
     for (const Chart& chart : stack.charts) {
       for (const ChartLine& line : chart.lines) {
-        grid.rows.push_back({.cells = {chart.title + (line.name.empty() ? "" : ", " + line.name),
-                                       sparkline(line.curve, chart.quantity, kChartColumns),
-                                       say_range(line.curve, chart.quantity)}});
+        grid.rows.push_back(
+            {.cells = {chart.title + (line.name.empty() ? "" : ", " + line.name),
+                       sparkline(line.curve, chart.quantity, kChartColumns, ceiling_of(chart)),
+                       say_range(line.curve, chart.quantity)}});
       }
     }
     Bullets events;

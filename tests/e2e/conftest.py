@@ -4,6 +4,7 @@ import sys
 import textwrap
 
 import pytest
+from browser import CHROMIUM, Browser
 from harness import Terminal
 
 # A shell starts a background job with Ctrl-C ignored, and every child would inherit that.
@@ -13,7 +14,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(autouse=True)
 def history(tmp_path, monkeypatch):
     monkeypatch.setenv("TRAINPACE_HOME", str(tmp_path / "history"))
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    for name in ("PYTHONUNBUFFERED", "NO_COLOR", "TRAINPACE_ASCII"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "history"
 
@@ -36,3 +38,12 @@ def terminal():
     opened = Terminal()
     yield opened
     opened.hang_up()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    opened = Browser(tmp_path_factory.mktemp("profile"))
+    yield opened
+    opened.close()

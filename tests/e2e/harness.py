@@ -15,6 +15,8 @@ import termios
 import time
 from pathlib import Path
 
+import jsonschema
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = str(ROOT / "build" / "trainpace")
 PATIENCE = 90  # only ever reached by a failing test
@@ -28,8 +30,30 @@ def wrapped(command, *options):
     return [PROGRAM, "run", *map(str, options), "--", *map(str, command)]
 
 
+def closed(schema):
+    """Readers have to allow keys that the schema lacks. We must not write any."""
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: closed(value) for key, value in schema.items()}
+    return inner | {"additionalProperties": False} if "properties" in inner else inner
+
+
+SCHEMA = json.loads((ROOT / "data" / "schema.json").read_text())
+VALIDATOR = jsonschema.Draft202012Validator(closed(SCHEMA))
+
+
 def run(command, **options):
-    return subprocess.run(command, capture_output=True, timeout=PATIENCE, check=False, **options)
+    """Any JSON that the program prints is held against its schema."""
+    done = subprocess.run(command, capture_output=True, timeout=PATIENCE, check=False, **options)
+    if os.fsencode(done.stdout).startswith(b'{\n  "schema":'):
+        VALIDATOR.validate(json.loads(done.stdout))
+    return done
+
+
+def printed(*words, **options):
+    done = run([PROGRAM, *map(str, words)], **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
 
 
 def explain(*inputs):

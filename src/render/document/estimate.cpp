@@ -18,7 +18,8 @@ std::vector<Tile> tiles_of(const HardwareOption& option) {
                 .value = say_roughly(seconds.typical),
                 .detail = say_roughly(seconds.low) + " to " + say_roughly(seconds.high)};
   };
-  std::vector<Tile> tiles{timed("A step takes", option.seconds_per_step)};
+  std::vector<Tile> tiles{
+      timed(option.fits ? "A step takes" : "A step, if it fitted", option.seconds_per_step)};
   if (option.plan.total_seconds) tiles.push_back(timed("In all", *option.plan.total_seconds));
   tiles.push_back({.label = "Memory",
                    .value = say_bytes(option.memory.total()),

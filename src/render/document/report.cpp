@@ -106,7 +106,7 @@ void add_time(const Report& report, Document& document) {
                                   "not costs."
                                 : ""};
   if (report.time_shares) {
-    document.add({.title = "The time in all",
+    document.add({.title = "Where the time went, in all",
                   .contents = {waits, phase_bars(*report.time_shares)},
                   .in_markdown = Fold::left_out});
   }

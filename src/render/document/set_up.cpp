@@ -50,9 +50,10 @@ std::string say_versions(const Report& report) {
   if (facts.driver) parts.push_back(marked(facts, "driver", "driver " + *facts.driver));
   if (facts.python) parts.push_back("Python " + *facts.python);
   if (facts.torch) parts.push_back(marked(facts, "torch", "torch " + *facts.torch));
-  if (const std::string cuda = value_in(report.baseline.set_up, "build:cuda"); !cuda.empty())
+  if (const std::string cuda = value_in(report.baseline.set_up, "build:cuda");
+      !cuda.empty() && cuda != "none")
     parts.push_back("CUDA " + cuda);
-  if (facts.trainer) parts.push_back(*facts.trainer);
+  if (facts.trainer && facts.trainer != "plain") parts.push_back(*facts.trainer);
   return joined(parts, kSeparator);
 }
 
@@ -80,7 +81,7 @@ std::vector<LabelledText> further_set_up(const Report& report) {
   std::erase_if(set_up, [](const auto& entry) {
     const auto& [key, value] = entry;
     // A hash only serves `compare`.
-    return value.starts_with('#') ||
+    return value.starts_with('#') || key.ends_with(" text") ||
            (kind_of_key(key) == "machine" && key != "machine:kernel" && key != "machine:distribution");
   });
   const auto listed = [&](const char* label, const char* kind, const char* between) {

@@ -86,7 +86,8 @@ std::string phases_svg(const std::vector<PhaseSlice>& slices, const Axes& axes) 
     Curve shares;
     for (const PhaseSlice& slice : slices) {
       double& bottom = below[shares.size()];
-      const double percent = 100 * slice.shares[phase];
+      // "Other" comes last, and takes in those that are too small to draw.
+      const double percent = phase == Phase::other ? std::max(0.0, 100 - bottom) : 100 * slice.shares[phase];
       outline += fmt::format("M{}H{:.1f}V{:.1f}H{:.1f}z", axes.point(slice.span.start, bottom),
                              axes.x(slice.span.end), axes.y(bottom + percent), axes.x(slice.span.start));
       bottom += percent;

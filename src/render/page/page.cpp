@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -36,6 +37,18 @@ bool is_setting(std::string_view word) {
          (equals != std::string_view::npos && equals > 0 && equals + 1 < word.size());
 }
 
+// A browser would break a flag at its dashes.
+std::string code_html(const std::vector<std::string>& escaped_words) {
+  return "<code><span>" + joined(escaped_words, "</span> <span>") + "</span></code>";
+}
+
+std::string legend_of(const BarRow& row) {
+  std::string legend;
+  for (const BarPart& part : row.parts)
+    legend += part.words.empty() ? "" : legend_entry(part.hue, part.words);
+  return legend;
+}
+
 class PageWriter {
  public:
   PageWriter(const Document& document, TextMask& mask) : document_(&document), mask_(&mask) {}
@@ -61,17 +74,20 @@ class PageWriter {
   // What is to be pasted stands out.
   [[nodiscard]] std::string with_code(std::string_view words) const {
     const std::string escaped = text(words);
-    std::string html;
-    bool is_open = false;
-    bool follows_flag = false;
+    std::vector<std::string> pieces;
+    std::vector<std::string> code;
     for (const std::string_view word : split(escaped, ' ')) {
-      const bool is_code = is_setting(word) || (follows_flag && std::ranges::any_of(word, is_digit));
-      html += is_open && !is_code ? "</code> " : " ";
-      html.append(is_code && !is_open ? "<code>" : "").append(word);
-      is_open = is_code;
-      follows_flag = word.starts_with("--");
+      const bool is_value = !code.empty() && code.back().starts_with("--") &&
+                            (escaped.starts_with("--") || std::ranges::any_of(word, is_digit));
+      if (is_setting(word) || is_value) {
+        code.emplace_back(word);
+        continue;
+      }
+      if (!code.empty()) pieces.push_back(code_html(std::exchange(code, {})));
+      pieces.emplace_back(word);
     }
-    return std::string(trimmed(html)) + (is_open ? "</code>" : "");
+    if (!code.empty()) pieces.push_back(code_html(code));
+    return joined(pieces, " ");
   }
 
   [[nodiscard]] std::string verdict() const {
@@ -128,9 +144,10 @@ class PageWriter {
     html += "</tr>\n";
     for (const GridRow& row : grid.rows) {
       html += fmt::format(R"(<tr class="{}">)", tone_class(row.tone));
-      for (const std::string& cell : row.cells)
-        html += fmt::format("<td>{}</td>",
-                            cell.starts_with("--") ? "<code>" + text(cell) + "</code>" : text(cell));
+      // On a phone there is no row of headings, so each cell has its own.
+      for (std::size_t column = 0; column < row.cells.size(); ++column)
+        html += fmt::format(R"(<td data-heading="{}">{}</td>)", literal_html(grid.headings.at(column)),
+                            with_code(row.cells[column]));
       html += "</tr>\n";
     }
     return html + "</table></div>\n";
@@ -138,12 +155,13 @@ class PageWriter {
 
   [[nodiscard]] std::string block(const BarList& bars) const {
     std::string html = R"(<div class="bars">)";
-    for (const BarRow& row : bars.rows) {
-      std::string legend;
-      for (const BarPart& part : row.parts)
-        legend += part.words.empty() ? "" : legend_entry(part.hue, part.words);
-      html += fmt::format(R"(<div><p>{} <small>{}</small></p><b>{}</b>{}<div class="legend">{}</div></div>)",
-                          text(row.label), text(row.detail), text(row.value), bar_svg(row), legend);
+    for (auto row = bars.rows.begin(); row != bars.rows.end(); ++row) {
+      const std::string legend = legend_of(*row);
+      const bool is_repeated = std::next(row) != bars.rows.end() && legend_of(*std::next(row)) == legend;
+      html += fmt::format(
+          R"(<div{}><p><span>{}</span> <small>{}</small></p><b>{}</b>{}<div class="legend">{}</div></div>)",
+          legend.empty() ? "" : R"( class="divided")", text(row->label), text(row->detail), text(row->value),
+          bar_svg(*row), is_repeated ? "" : legend);
       html += '\n';
     }
     return html + "</div>\n";
@@ -153,9 +171,9 @@ class PageWriter {
     std::string events;
     std::size_t number = 0;
     for (const Marker& marker : stack.markers) {
-      events += fmt::format(R"(<li><b class="flag {}">{}</b><span>{} <small>at {}</small></span></li>)",
+      events += fmt::format(R"(<li><b class="flag {}">{}</b><span>{} <small>{}</small></span></li>)",
                             marker_class(marker.kind), ++number, text(marker.words),
-                            say_at(marker.span.start, stack.axis));
+                            marker.span.start > 0 ? "at " + say_at(marker.span.start, stack.axis) : "");
     }
     return (events.empty() ? "" : R"(<ol class="events">)" + events + "</ol>\n") + charts_html(stack);
   }

@@ -87,7 +87,9 @@ std::string curve_rows(const Pen& pen, const Report& report) {
   std::string text;
   if (const Curve& steps = recent.step_seconds; !steps.empty())
     text += chart_row(pen, "Step", chart(steps, Quantity::seconds), say_range(steps, Quantity::seconds));
-  if (report.loss) text += chart_row(pen, "Loss", chart(recent.loss, Quantity::number), report.loss->say());
+  if (report.loss)
+    text += chart_row(pen, "Loss", chart(recent.loss, Quantity::number),
+                      say_value(report.loss->last, Quantity::number) + ", " + report.loss->words);
   for (const GpuCurves& gpu : recent.gpus) text += gpu_row(pen, gpu, report.gpus.empty());
   if (const Curve& held = recent.run_memory_mib; !held.empty())
     text += chart_row(pen, "RAM", chart(held, Quantity::mebibytes),
