@@ -51,14 +51,11 @@ class FollowedRun {
           fmt::format("{} is neither a recording nor a run's id; `trainpace runs` lists those", name));
     if (entry_) history_ = baselines_before(&*entry_);
     read();
+    saved_seconds_ -= seconds_since_saved(path_);
   }
 
-  // Reading a long run again is costly, so it gets a twentieth of a core at most.
   void refresh() {
-    std::error_code ignored;
-    if (monotonic_seconds() < next_reading_ ||
-        (fs::last_write_time(path_, ignored) == saved_ && !is_closed()))
-      return;
+    if (monotonic_seconds() < next_reading_) return;
     try {
       read();
     } catch (const BadRecording&) {
@@ -80,17 +77,19 @@ class FollowedRun {
     return entry_ && fs::exists(entry_->report, ignored);
   }
 
+  // The file's own time is no sign of news: file servers and Windows update it late.
   void read() {
     const double start = monotonic_seconds();
     const bool was_closed = is_closed();
-    std::error_code ignored;
-    const auto saved = fs::last_write_time(path_, ignored);
-    report_ = diagnose(derive_run(load_recording(path_)), {}, history_);
-    // After the first reading our own clock counts, since a file server's may be off.
-    saved_seconds_ = start - (next_reading_ == 0 ? seconds_since_saved(path_) : 0);
-    saved_ = saved;
+    const Recording recording = load_recording(path_);
+    if (recording.header != header_) {
+      report_ = diagnose(derive_run(recording), {}, history_);
+      header_ = recording.header;
+      saved_seconds_ = start;
+    }
     has_ended_ = was_closed || report_.ending.kind != EndKind::not_seen;
-    next_reading_ = start + (20 * (monotonic_seconds() - start));
+    // Reading a long run is costly, so it gets a twentieth of a core at most.
+    next_reading_ = start + std::max(1.0, 20 * (monotonic_seconds() - start));
   }
 
   std::optional<HistoryEntry> entry_;
@@ -98,7 +97,7 @@ class FollowedRun {
   std::vector<Baseline> history_;
   Report report_;
   bool has_ended_ = false;
-  fs::file_time_type saved_;
+  std::optional<RunHeader> header_;
   double saved_seconds_ = 0;
   double next_reading_ = 0;
 };

@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from acted_gpu import idle_card, publish
+from acted_training import acted_training
 from harness import PROGRAM, explain, printed, python, run, started, wait_until, wrapped
 from logs import every_command, slowing_log, steady_log, write_log
-from test_gpus import SCENARIO, with_driver
 
 PAGE = "report.html"
 
@@ -74,33 +73,16 @@ def test_text_stands_out_from_its_ground_in_light_and_in_dark(browser):
 
 
 def test_a_recorded_run_has_its_phases_its_gpu_and_its_functions_on_one_axis(browser, script):
-    publish(SCENARIO, idle_card())
-    command = script("""
-        import json, select
-        def train_step():
-            time.sleep(0.05)
-        cards = json.load(open("scenario.json"))
-        cards["gpus"][0].update(load=90, watts=300, used_mib=9000, processes=[{"pid": os.getpid(), "mib": 9000}])
-        json.dump(cards, open("busy.json", "w"))
-        os.replace("busy.json", "scenario.json")
-        step = 0
-        while not select.select([sys.stdin], [], [], 0)[0]:
-            train_step()
-            print(f"step {(step := step + 1)} loss {1 / step}")
-    """)
     wanted = ["Step time", "Where the host waits", "GPU load", "GPU power", "GPU memory", "Host memory", "Loss"]
-    with started(wrapped(command, "-o", PAGE), env=with_driver()) as process:
-        wait_until(lambda: all(f"<h3>{title}".encode() in mid_run_page() for title in wanted))
+    with acted_training(script, "-o", PAGE) as process:
+        so_far = [PROGRAM, "explain", "--format", "html"]
+        wait_until(lambda: re.findall("<figcaption><h3>(.*?)</h3>", run(so_far).stdout.decode()) == wanted)
         _, verdict = process.communicate(b"\n")
     assert verdict.startswith(b"trainpace: ")
     browser.open(PAGE)
     assert browser.texts(".stack figure h3") == wanted
     assert len(browser.texts(".stack")) == len(set(browser.texts(".across"))) == 1
     assert "train_step (script0.py:5)" in browser.texts(".bars span")
-
-
-def mid_run_page():
-    return run([PROGRAM, "explain", "--format", "html"]).stdout
 
 
 def test_attach_writes_a_page_without_the_users_name(browser):
@@ -127,10 +109,10 @@ def test_estimate_draws_the_memory_against_each_card(browser):
 
 
 def test_a_month_stays_small_and_keeps_its_one_spike(browser):
-    log = write_log("month.log", lambda step: 4 if step == 1_000_000 else 1, steps=2_600_000, every=500)
+    log = write_log("month.log", lambda step: 15 if step == 1_000_000 else 1, steps=2_600_000, every=500)
     show(browser, "explain", log)
     assert Path(PAGE).stat().st_size < 2_000_000
     assert "30 d" in browser.texts(".across")[0]
     words = browser.evaluate("document.querySelector('.plot g').dataset.words").split("|")
-    assert any(each.endswith("(1.0 s to 4.0 s)") for each in words)
+    assert any(each.endswith("(1.0 s to 15 s)") for each in words)
     assert words.count("1.0 s") >= len(words) - 3

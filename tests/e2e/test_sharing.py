@@ -104,7 +104,7 @@ def test_names_in_a_recording_from_another_machine_are_removed():
     run(wrapped(["true", "--tag", "annika-on-gpubox7"], "--record", "run.trainpace"))
     with contextlib.closing(sqlite3.connect("run.trainpace")) as recording, recording:
         recording.execute("UPDATE header SET host_name = 'gpubox7.lab.example'")
-        recording.execute("UPDATE processes SET command = '/home/annika/bin/true'")
+        recording.execute("INSERT INTO set_up SELECT count(*), 'library:a', '/home/annika/a.so' FROM set_up")
     assert "--tag <user>-on-<host>" in markdown("explain", "run.trainpace").text
 
 

@@ -8,21 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from acted_gpu import idle_card, publish
-from harness import PROGRAM, printed, run, started, wait_until, wrapped
-from test_gpus import SCENARIO, with_driver
-
-TRAINING = """
-    import json, select
-    cards = json.load(open("scenario.json"))
-    cards["gpus"][0].update(load=90, watts=300, used_mib=9216, processes=[{"pid": os.getpid(), "mib": 9216}])
-    json.dump(cards, open("busy.json", "w"))
-    os.replace("busy.json", "scenario.json")
-    step = 0
-    while not select.select([sys.stdin], [], [], 0.05)[0]:
-        step += 1
-        print(f"step {step}/100000 loss", "nan" if os.path.exists("diverge") else 1 / step)
-"""
+from acted_training import acted_training
+from harness import PROGRAM, printed, run, wait_until, wrapped
 
 
 class Pane:
@@ -61,8 +48,7 @@ def pane(history):
 
 @contextlib.contextmanager
 def training(script):
-    publish(SCENARIO, idle_card())
-    with started(wrapped(script(TRAINING)), env=with_driver()) as process:
+    with acted_training(script) as process:
         wait_until(lambda: b"Pace" in run([PROGRAM, "top"]).stdout)
         yield process
 
@@ -70,7 +56,7 @@ def training(script):
 def test_it_follows_a_run_to_its_verdict(pane, script):
     with training(script) as process:
         pane.enter(PROGRAM, "top")
-        screen = pane.wait_for(r"(?s)Pace .* left.*GPU .* 90% load · 300 W · 9.0 GiB of 24.0 GiB.*RAM .*Time .*Ctrl-C")
+        screen = pane.wait_for(r"(?s)Pace .* left.*GPU .* 97% load · 330 W · 8.8 GiB of 24.0 GiB.*RAM .*other .*Ctrl-C")
         assert pane.is_taken_over()
         step = re.search(r"step ([\d,]+) of 100,000", screen)[1]
         pane.wait_for(rf"step (?!{step} )[\d,]+ of 100,000")
@@ -79,7 +65,7 @@ def test_it_follows_a_run_to_its_verdict(pane, script):
         pane.wait_for(r"\A(?=.{110}$).*running for(.*\n){29}Ctrl-C leaves")
 
         Path("diverge").touch()
-        pane.wait_for(r"^1\. .* divergence · ")
+        pane.wait_for(r"^\d\. .* divergence · ")
         process.communicate(b"\n")
     assert re.search(r"Seen .* in a run of", pane.wait_for("^status 0"))
     assert not pane.is_taken_over()

@@ -65,7 +65,22 @@ std::vector<std::string> Pen::lines_of(const std::vector<std::string>& pieces, s
 }
 
 std::string Pen::wrapped(std::string_view lead, std::string_view text, Ink lead_ink, Ink ink) const {
-  return wrapped_pieces(lead, unbreakable_pieces(harmless(text)), lead_ink, ink);
+  // A short item of a list stays whole, or "2 h 5 min" would be parted from "left".
+  constexpr std::string_view kBetween = " · ";
+  const std::string line = harmless(text);
+  std::vector<std::string> pieces;
+  for (std::string_view rest = line; !rest.empty();) {
+    const std::size_t end = rest.find(kBetween);
+    const std::string_view item =
+        end == std::string_view::npos ? rest : rest.substr(0, end + kBetween.size());
+    if (item.size() < line.size() && columns_of(item) <= style_.columns / 3) {
+      pieces.emplace_back(trimmed(item));
+    } else {
+      std::ranges::move(unbreakable_pieces(item), std::back_inserter(pieces));
+    }
+    rest.remove_prefix(item.size());
+  }
+  return wrapped_pieces(lead, pieces, lead_ink, ink);
 }
 
 std::string Pen::wrapped_pieces(std::string_view lead, const std::vector<std::string>& pieces, Ink lead_ink,

@@ -7,8 +7,8 @@
 
 #include "estimate/estimate.hpp"
 #include "model/text.hpp"
+#include "render/characters.hpp"
 #include "render/render.hpp"
-#include "render/wrap.hpp"
 #include "support/matchers.hpp"
 
 namespace trainpace {

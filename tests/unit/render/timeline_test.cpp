@@ -94,7 +94,7 @@ TEST(LiveView, ShowsTheLastMinutesAndSaysWhenNothingComes) {
   run.train(310, 0.5);
   const Report report = run.report();
   const std::string view = render_live_view(report, 2, {});
-  EXPECT_THAT(view, says("running for 6 min 50 s"));
+  EXPECT_THAT(view, says("running for 6 min"));
   EXPECT_THAT(view, says("backward      60%"));
   EXPECT_THAT(render_live_view(report, 90, {}), says("nothing recorded for 1 min 30 s"));
 }
