@@ -16,9 +16,10 @@ class OverheardInput final : public std::streambuf {
   // `head` is what has been read of the source already.
   OverheardInput(std::string_view head, std::streambuf& source, TextMask& mask);
 
- private:
+ protected:
   int_type underflow() override;
 
+ private:
   std::streambuf* source_;
   TextMask* mask_;
   Decoder decoder_;

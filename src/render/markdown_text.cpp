@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "render/characters.hpp"
 #include "render/markdown.hpp"
+#include "render/words/flags.hpp"
 
 namespace trainpace {
 namespace {
@@ -15,8 +16,8 @@ bool could_be_markup(std::string_view word) {
       colon != std::string_view::npos && word.find(':', colon + 1) != std::string_view::npos;
   const std::string lower = lowercase(word);
   return word.find_first_of(R"(\`*_[]<>&|~#$@)") != std::string_view::npos || could_be_emoji ||
-         word.starts_with("--") || lower.find("://") != std::string::npos ||
-         lower.find("www.") != std::string::npos || lower.find("gh-") != std::string::npos;
+         is_flag(word) || lower.find("://") != std::string::npos || lower.find("www.") != std::string::npos ||
+         lower.find("gh-") != std::string::npos;
 }
 
 // As "-", "===" and "1." do, at the start of a line.
@@ -42,23 +43,21 @@ std::string literal_markdown(std::string_view text) {
   const auto close_span = [&] {
     if (code.empty()) return;
     // The sentence's own punctuation stays outside.
-    const std::size_t length =
-        code.size() -
-        (code.size() > 2 && std::string_view(",.;").find(code.back()) != std::string_view::npos ? 1 : 0);
+    const bool ends_a_clause = code.size() > 2 && code.find_last_of(",.;") == code.size() - 1;
+    const std::size_t length = code.size() - (ends_a_clause ? 1 : 0);
     pieces.push_back(code_span(code.substr(0, length)) + code.substr(length));
     code.clear();
   };
-  bool follows_flag = false;
+  std::string_view previous;
   for (const std::string_view word : split(line, ' ')) {
     const bool is_first = pieces.empty() && code.empty();
-    if (could_be_markup(word) || (is_first && could_begin_a_block(word)) ||
-        (follows_flag && is_digit(word.front()))) {
+    if (could_be_markup(word) || (is_first && could_begin_a_block(word)) || is_value_of(previous, word)) {
       code.append(code.empty() ? "" : " ").append(word);
     } else {
       close_span();
       pieces.emplace_back(word);
     }
-    follows_flag = word.starts_with("--");
+    previous = word;
   }
   close_span();
   return joined(pieces, " ");

@@ -12,6 +12,7 @@
 #include "render/page/assets.hpp"
 #include "render/page/charts.hpp"
 #include "render/render.hpp"
+#include "render/words/flags.hpp"
 
 namespace trainpace {
 namespace {
@@ -33,8 +34,7 @@ const char* tone_class(Tone tone) {
 // "--batch_size", "num_workers=2,"
 bool is_setting(std::string_view word) {
   const std::size_t equals = word.find('=');
-  return (word.starts_with("--") && word.size() > 2) ||
-         (equals != std::string_view::npos && equals > 0 && equals + 1 < word.size());
+  return is_flag(word) || (equals != std::string_view::npos && equals > 0 && equals + 1 < word.size());
 }
 
 // A browser would break a flag at its dashes.
@@ -77,9 +77,7 @@ class PageWriter {
     std::vector<std::string> pieces;
     std::vector<std::string> code;
     for (const std::string_view word : split(escaped, ' ')) {
-      const bool is_value = !code.empty() && code.back().starts_with("--") &&
-                            (escaped.starts_with("--") || std::ranges::any_of(word, is_digit));
-      if (is_setting(word) || is_value) {
+      if (is_setting(word) || (!code.empty() && is_value_of(code.back(), word))) {
         code.emplace_back(word);
         continue;
       }

@@ -56,12 +56,22 @@ Scale linear_scale(double low, double high, Quantity quantity) {
   return scale;
 }
 
+// Powers of ten, but for times "1 min" and "1 h" in place of those near them.
+double rung(int power, Quantity quantity) {
+  constexpr auto kLongTimes = std::to_array<double>({60, 600, 3600, 6 * 3600});
+  if (quantity != Quantity::seconds || power < 2) return std::pow(10, power);
+  return power < 6 ? kLongTimes.at(static_cast<std::size_t>(power) - 2) : 86400 * std::pow(10, power - 6);
+}
+
 Scale logarithmic_scale(double low, double high, Quantity quantity) {
-  const int first = static_cast<int>(std::floor(std::log10(low)));
-  const int last = static_cast<int>(std::ceil(std::log10(high)));
-  Scale scale{.low = std::pow(10, first), .high = std::pow(10, last), .is_logarithmic = true};
+  int first = static_cast<int>(std::floor(std::log10(low)));
+  while (rung(first + 1, quantity) <= low) ++first;
+  int last = first + 1;
+  while (rung(last, quantity) < high) ++last;
+  Scale scale{.low = rung(first, quantity), .high = rung(last, quantity), .is_logarithmic = true};
   for (int power = first; power <= last; power += 1 + ((last - first) / 5))
-    scale.ticks.push_back({.value = std::pow(10, power), .label = tick_label(std::pow(10, power), quantity)});
+    scale.ticks.push_back(
+        {.value = rung(power, quantity), .label = tick_label(rung(power, quantity), quantity)});
   return scale;
 }
 

@@ -41,6 +41,7 @@ TEST(PrivateText, WhatOnlyLooksPrivateStays) {
   for (const char* text : {"nvidia-curand-cu12 10.3.2.106", "mAP@50", "/opt/homebrew/bin", "0.5 s/step",
                            "--max_steps 5 for max speed"})
     EXPECT_EQ(hidden(text, "/home/max/x"), text);
+  EXPECT_EQ(hidden("add workers", "User: add two numbers"), "add workers");
   EXPECT_EQ(hidden("/data/max/set", "/home/max/x"), "/data/<user>/set");
 }
 

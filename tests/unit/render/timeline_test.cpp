@@ -108,6 +108,7 @@ Scale scale_for(Quantity quantity, const std::vector<double>& values) {
 TEST(Scale, TurnsLogarithmicOnlyForASpike) {
   EXPECT_FALSE(scale_for(Quantity::seconds, {1, 1, 5}).is_logarithmic);
   EXPECT_TRUE(scale_for(Quantity::seconds, {1, 1, 500}).is_logarithmic);
+  EXPECT_EQ(scale_for(Quantity::seconds, {1, 1, 500}).ticks.back().label, "10 min");
   EXPECT_FALSE(scale_for(Quantity::number, {-1, 1, 1, 500}).is_logarithmic);
 }
 
