@@ -5,15 +5,17 @@ import re
 import shlex
 import socket
 import sqlite3
+import tomllib
 from html.parser import HTMLParser
 from pathlib import Path
 
 import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
-from harness import PROGRAM, explain, printed, run, started, wait_until, wrapped
+from harness import PROGRAM, ROOT, explain, printed, run, started, wait_until, wrapped
 from logs import every_command, slowing_log, steady_log
 
+NAMES = tomllib.loads((ROOT / "data" / "names.toml").read_text())
 HOSTILE = [
     "<img src=x onerror=document.title='owned'>",
     "<script>document.title='owned'<\\script>",
@@ -92,12 +94,17 @@ def test_names_in_a_pasted_log_are_removed(form, encoding):
     assert [name for name in [*names, "hf_abc"] if name in kept] == names
 
 
-def test_this_machines_names_are_removed(monkeypatch, tmp_path):
+def test_this_machines_user_and_home_are_removed(monkeypatch, tmp_path):
     monkeypatch.setenv("USER", "annika")
     monkeypatch.setenv("HOME", str(tmp_path))
-    host = socket.gethostname()
-    done = run(wrapped(["true", "by-annika", tmp_path / "data", f"/srv/{host}/x"], "--format", "markdown"))
-    assert f"true by-<user> ~/data /srv/{host if host == 'localhost' else '<host>'}/x" in done.stderr.decode()
+    done = run(wrapped(["true", "by-annika", tmp_path / "data"], "--format", "markdown"))
+    assert "true by-<user> ~/data" in done.stderr.decode()
+
+
+@pytest.mark.skipif(socket.gethostname().lower() in ["localhost", *NAMES["anonymous"]], reason="it names nobody")
+def test_this_machines_host_name_is_removed():
+    done = run(wrapped(["true", f"/srv/{socket.gethostname()}/x"], "--format", "markdown"))
+    assert "true /srv/<host>/x" in done.stderr.decode()
 
 
 def test_names_in_a_recording_from_another_machine_are_removed():

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import PROGRAM, printed, run, wrapped
+from harness import PROGRAM, printed, run, started, wrapped
 from logs import every_command, slowing_log
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -60,3 +60,8 @@ def test_ascii_stands_in_where_unicode_cannot_be_shown(terminal, variable):
 @pytest.mark.parametrize("columns", [60, 110])
 def test_text_takes_the_terminals_width(terminal, columns):
     assert widest(shown(terminal, [PROGRAM, "explain", slowing_log()], columns=columns)) == columns
+
+
+def test_attach_is_styled_too(terminal):
+    with started(["sleep", "600"]) as process:
+        assert COLOUR.search(shown(terminal, [PROGRAM, "attach", str(process.pid), "--duration", "0.2"]))

@@ -17,7 +17,7 @@ class Pane:
 
     def __init__(self, socket):
         self.start = ["tmux", "-u", "-S", socket, "-f", "/dev/null"]
-        self.tmux("new-session", "-d", "-x", "80", "-y", "24", "env PS1='$ ' LC_ALL=C.UTF-8 bash --norc --noprofile")
+        self.tmux("new-session", "-d", "-x", "80", "-y", "30", "env PS1='$ ' LC_ALL=C.UTF-8 bash --norc --noprofile")
 
     def tmux(self, *words):
         done = run([*self.start, *words])
@@ -61,13 +61,14 @@ def test_it_follows_a_run_to_its_verdict(pane, script):
         step = re.search(r"step ([\d,]+) of 100,000", screen)[1]
         pane.wait_for(rf"step (?!{step} )[\d,]+ of 100,000")
 
-        pane.tmux("resize-window", "-x", "110", "-y", "30")
-        pane.wait_for(r"\A(?=.{110}$).*running for(.*\n){29}Ctrl-C leaves")
+        pane.tmux("resize-window", "-x", "110", "-y", "40")
+        pane.wait_for(r"\A(?=.{110}$).*running for(.*\n){39}Ctrl-C leaves")
 
         Path("diverge").touch()
         pane.wait_for(r"^\d\. .* divergence · ")
         process.communicate(b"\n")
-    assert re.search(r"Seen .* in a run of", pane.wait_for("^status 0"))
+    pane.wait_for("^status 0")
+    assert re.search(r"Seen .* in a run of", pane.tmux("capture-pane", "-p", "-S", "-"))
     assert not pane.is_taken_over()
 
 

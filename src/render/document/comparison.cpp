@@ -105,7 +105,7 @@ Document document_of(const Comparison& comparison) {
   document.add({.title = "Where a step's time goes",
                 .contents = {step_bars(comparison), shift_grid("Phase", comparison.phases, comparison),
                              shift_grid("Function", comparison.functions, comparison)}});
-  document.add({.title = "Notes", .contents = {Bullets{comparison.notes}}});
+  document.add({.title = "Notes", .contents = {Bullets{.items = comparison.notes}}});
   document.add({.title = "Inputs", .contents = {sides_of(comparison)}, .in_markdown = Fold::left_out});
   return document;
 }

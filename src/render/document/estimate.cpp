@@ -131,7 +131,7 @@ Document document_of(const Estimate& estimate) {
   document.add({.title = "In figures", .contents = {figures}, .in_markdown = Fold::left_out});
   document.add({.title = "Read from the input", .contents = {Verbatim{say_flags(estimate.taken)}}});
   document.add({.title = "Assumed", .contents = {Verbatim{say_flags(estimate.assumed)}}});
-  document.add({.title = "Notes", .contents = {Bullets{estimate_notes(estimate)}}});
+  document.add({.title = "Notes", .contents = {Bullets{.items = estimate_notes(estimate)}}});
   return document;
 }
 

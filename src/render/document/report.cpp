@@ -139,16 +139,17 @@ void add_run(const Report& report, Document& document) {
   document.add({.contents = {Definitions{glance}}, .on_page = Fold::left_out, .in_markdown = Fold::open});
   document.add(
       {.title = "What to do", .contents = {FindingList{report.findings}}, .in_markdown = Fold::open});
-  document.add({.title = "To find out more", .contents = {Bullets{report.next}}, .in_markdown = Fold::open});
+  document.add(
+      {.title = "To find out more", .contents = {Bullets{.items = report.next}}, .in_markdown = Fold::open});
   add_time(report, document);
   document.add(
       {.title = "In figures", .contents = {Definitions{figures_of(report)}}, .in_markdown = Fold::left_out});
   document.add(
       {.title = "All runs in the input; the verdict is on the last", .contents = {other_runs(report.runs)}});
-  document.add({.title = "Notes", .contents = {Bullets{report.notes}}});
+  document.add({.title = "Notes", .contents = {Bullets{.items = report.notes}}});
   document.add(
       {.title = "Ruled out", .contents = {Bullets{.items = ruled_out_topics(report), .are_short = true}}});
-  document.add({.title = "Not checked", .contents = {Bullets{unchecked_topics(report)}}});
+  document.add({.title = "Not checked", .contents = {Bullets{.items = unchecked_topics(report)}}});
   document.add(
       {.title = "Set-up", .contents = {Definitions{main_set_up(report)}}, .in_markdown = Fold::left_out});
   document.add({.title = "Command", .contents = {Verbatim{report.facts.command.value_or("")}}});

@@ -185,7 +185,7 @@ class PageWriter {
                     confidence_name(finding.confidence), gain);
     if (document_->headline.find(finding.summary) == std::string::npos)
       html += block(Paragraph{finding.summary});
-    if (!finding.evidence.empty()) html += block(Bullets{finding.evidence});
+    if (!finding.evidence.empty()) html += block(Bullets{.items = finding.evidence});
     std::string fixes;
     for (const std::string& fix : finding.fixes)
       fixes += fmt::format("<dt>{}</dt><dd>{}</dd>", fixes.empty() ? "Fix" : "Or", with_code(fix));
