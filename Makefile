@@ -28,7 +28,7 @@ windows: build/windows/build.ninja
 package-windows: windows $(VENV)/.checks
 	python tools/package_windows.py
 
-test-windows: package-windows build/nvml-header/.installed
+test-windows: build package-windows build/nvml-header/.installed
 	cmake --build build/windows --target unit_tests stand_ins
 	python tools/install_pythons.py windows
 	pytest tests/windows

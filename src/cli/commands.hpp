@@ -36,6 +36,8 @@ struct OutputOptions {
 struct RunOptions {
   std::vector<std::string> command;
   std::string record;
+  bool is_quiet = false;
+  std::string on_finding;
   OutputOptions output;
 };
 

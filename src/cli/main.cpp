@@ -201,6 +201,10 @@ int dispatch(std::vector<std::string> arguments) {
   RunOptions running;
   CLI::App& run = *app.add_subcommand("run", "Run a training command, and say where its time goes");
   add_record_option(run, running.record);
+  run.add_flag("--quiet", running.is_quiet, "Say nothing until the command has ended");
+  run.add_option("--on-finding", running.on_finding,
+                 "Run this for each serious finding, which it gets as JSON on stdin")
+      ->type_name("COMMAND");
   add_output_options(run, running.output);
 
   AttachCommandOptions attaching;

@@ -32,7 +32,9 @@ int run_command(const RunOptions& options) {
     throw UsageError("run needs a command, as in: trainpace run -- python train.py");
   const Format format = options.output.checked_format(StandardStream::error);
   const MonitorOptions monitoring{.command = options.command,
-                                  .recording_path = checked_recording_path(options.record, options.output)};
+                                  .recording_path = checked_recording_path(options.record, options.output),
+                                  .is_quiet = options.is_quiet,
+                                  .on_finding = options.on_finding};
   run_wrapped(options.command,
               [&](WrappedCommand& command) { report(monitor(command, monitoring), options.output, format); });
 }

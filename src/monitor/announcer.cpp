@@ -1,5 +1,7 @@
 #include "monitor/announcer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -16,6 +18,9 @@ constexpr double kSettledSeconds = 60;
 constexpr double kSettledSteps = 5;
 constexpr double kLatestFirstVerdictSeconds = 180;
 constexpr double kNoStepsSeconds = 300;
+// With the time that a spill takes to show, and a second look, this is well within a minute.
+constexpr double kLongestWaitSeconds = 25;
+constexpr double kSecondLookSeconds = 5;
 
 double silent_seconds(const Recording& recording) {
   const double now = recording.header.recorded_until;
@@ -28,40 +33,89 @@ bool has_settled(const Report& report) {
          (basis.training_seconds >= kSettledSeconds && basis.steps.value_or(kSettledSteps) >= kSettledSteps);
 }
 
+// Not a suspect, and not a symptom of another finding.
+bool is_serious(const Finding& finding, const Report& report) {
+  const auto is_sure = [](const Finding& each) {
+    return each.is_fault && each.confidence != Confidence::possible;
+  };
+  return is_sure(finding) && std::ranges::none_of(report.findings, [&](const Finding& cause) {
+           return &cause < &finding && is_sure(cause) && std::ranges::count(cause.explains, finding.id) > 0;
+         });
+}
+
+void tell(const Finding& finding, News& news) {
+  news.lines += printable(fmt::format("trainpace: {} ({}){}", finding.summary, finding.id,
+                                      finding.fixes.empty() ? "" : " Fix: " + finding.fixes.front())) +
+                "\n";
+  news.findings.push_back(finding);
+}
+
 }  // namespace
 
 bool Announcer::is_due(const Recording& recording) const {
   const double now = recording.header.recorded_until;
+  if (now - last_look_ >= (seen_once_.empty() ? kLongestWaitSeconds : kSecondLookSeconds)) return true;
   if (now < next_look_) return false;
   if (!gave_first_verdict_ && now >= kSettledSeconds) return true;
   return silent_seconds(recording) >= kShortestStallSeconds;
 }
 
-std::string Announcer::look(const Recording& recording) {
+void Announcer::tell_of_stall(const Run& run, const Report& report, News& news) {
+  const std::vector<Gap> gaps = find_gaps(run);
+  const auto stall = std::ranges::find(report.findings, "stall", &Finding::id);
+  if (stall == report.findings.end() || !is_serious(*stall, report) || gaps.back().recovered ||
+      gaps.back().kind == GapKind::working)
+    return;
+  told_.insert(stall->id);
+  if (std::exchange(announced_stall_start_, gaps.back().span.start) != gaps.back().span.start)
+    tell(*stall, news);
+}
+
+// A finding has to hold for two looks. Only a spill cannot wait for the first verdict, which it puts off.
+void Announcer::tell_of_findings(const Report& report, News& news) {
+  const std::set<std::string> seen_before = std::exchange(seen_once_, {});
+  for (const Finding& finding : untold(report)) {
+    if (finding.id == "stall" || (!gave_first_verdict_ && finding.id != "vram-spill")) continue;
+    if (seen_before.contains(finding.id)) {
+      told_.insert(finding.id);
+      tell(finding, news);
+    } else {
+      seen_once_.insert(finding.id);
+    }
+  }
+}
+
+News Announcer::look(const Recording& recording) {
   const Run run = derive_run(recording);
   const Report report = diagnose(run);
-  const double now = recording.header.recorded_until;
+  const double now = last_look_ = recording.header.recorded_until;
   const double silent = silent_seconds(recording);
   // Each look comes a tenth later than the last, so a long wait costs few of them.
   next_look_ = now + std::max(1.0, (silent >= kShortestStallSeconds ? silent : std::min(now, 300.0)) / 10);
 
-  const std::vector<Gap> gaps = find_gaps(run);
-  const auto stall = std::ranges::find(report.findings, "stall", &Finding::id);
-  if (stall != report.findings.end() && stall->confidence != Confidence::possible && !gaps.back().recovered &&
-      gaps.back().kind != GapKind::working) {
-    if (std::exchange(announced_stall_start_, gaps.back().span.start) == gaps.back().span.start) return "";
-    return "trainpace: stall: " + printable(stall->summary) + "\n";
-  }
-  if (gave_first_verdict_) return "";
-  if (has_settled(report)) {
+  News news;
+  tell_of_stall(run, report, news);
+  const bool is_stalled = told_.contains("stall") && silent >= kShortestStallSeconds;
+  if (!gave_first_verdict_ && !is_stalled && has_settled(report)) {
     gave_first_verdict_ = true;
-    return render_first_verdict(report);
+    news.lines += render_first_verdict(report, style_);
+    // It names the first finding.
+    if (!report.findings.empty() && is_serious(report.findings.front(), report) &&
+        told_.insert(report.findings.front().id).second)
+      news.findings.push_back(report.findings.front());
   }
-  if (!run.progress.first_step_time && run.seconds >= kNoStepsSeconds &&
-      !std::exchange(said_no_steps_, true)) {
-    return render_text(report);
+  tell_of_findings(report, news);
+  if (!run.progress.first_step_time && run.seconds >= kNoStepsSeconds && !std::exchange(said_no_steps_, true))
+    news.lines += render_text(report, style_);
+  return news;
+}
+
+std::vector<Finding> Announcer::untold(const Report& report) const {
+  std::vector<Finding> findings;
+  for (const Finding& finding : report.findings) {
+    if (is_serious(finding, report) && !told_.contains(finding.id)) findings.push_back(finding);
   }
-  return "";
+  return findings;
 }
 
 }  // namespace trainpace

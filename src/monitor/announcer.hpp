@@ -1,25 +1,45 @@
-// Decides what to tell the user while the run goes on: one first verdict, and each stall as it happens.
+// Decides what to tell the user while the run goes on: one first verdict, each serious finding once, and each
+// stall as it happens.
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "model/recording.hpp"
+#include "model/report.hpp"
+#include "render/text_style.hpp"
 
 namespace trainpace {
 
+struct News {
+  std::string lines;              // whole ones, or nothing
+  std::vector<Finding> findings;  // those that they tell of
+};
+
 class Announcer {
  public:
+  explicit Announcer(const TextStyle& style = {}) : style_(style) {}
+
   // Whether a look is worth its cost. Diagnosing takes a copy of the whole run.
   [[nodiscard]] bool is_due(const Recording& recording) const;
-  // Whole lines to print, or nothing.
-  std::string look(const Recording& recording);
+  News look(const Recording& recording);
+  // The serious findings of the last verdict that no look has told of.
+  [[nodiscard]] std::vector<Finding> untold(const Report& report) const;
 
  private:
+  void tell_of_stall(const Run& run, const Report& report, News& news);
+  void tell_of_findings(const Report& report, News& news);
+
+  TextStyle style_;
   double next_look_ = 0;
+  double last_look_ = 0;
   bool gave_first_verdict_ = false;
   bool said_no_steps_ = false;
   std::optional<double> announced_stall_start_;
+  std::set<std::string> told_;
+  std::set<std::string> seen_once_;
 };
 
 }  // namespace trainpace

@@ -1,41 +1,45 @@
 #include "monitor/monitor.hpp"
 
+#include <system_error>
 #include <utility>
 
 #include "derive/derive.hpp"
+#include "diagnose/diagnose.hpp"
+#include "model/text.hpp"
 #include "monitor/announcer.hpp"
 #include "monitor/recorder.hpp"
 #include "monitor/saver.hpp"
+#include "monitor/speaker.hpp"
+#include "monitor/terminal_style.hpp"
+#include "platform/program.hpp"
 #include "platform/system.hpp"
+#include "render/render.hpp"
 
 namespace trainpace {
-namespace {
-
-// Our lines share stderr with the command's, and must not run on from a progress bar.
-class Speaker {
- public:
-  void hear(const ConsoleChunk& chunk) {
-    if (chunk.on_stderr && !chunk.bytes.empty()) in_mid_line_ = chunk.bytes.back() != '\n';
-  }
-
-  void say(const std::string& lines) {
-    write_to_stderr((std::exchange(in_mid_line_, false) ? "\n" : "") + lines);
-  }
-
- private:
-  bool in_mid_line_ = false;
-};
-
-}  // namespace
 
 MonitorResult monitor(WrappedCommand& command, const MonitorOptions& options) {
   const double start = monotonic_seconds();
   const auto now = [start] { return monotonic_seconds() - start; };
-  Speaker voice;
+  const auto terminal = terminal_of(StandardStream::error);
+  Speaker voice(terminal && terminal->takes_escapes);
   Recorder recorder({.command = options.command, .environment = environment_entries(), .pid = command.pid()},
                     start);
-  Saver saver(options.recording_path, [&](const std::string& lines) { voice.say(lines); });
-  Announcer announcer;
+  const auto say = [&](const std::string& lines) {
+    recorder.console().expect_echo(lines);
+    write_to_stderr(voice.amid_the_run(lines));
+  };
+  const auto pass_on = [&](const std::vector<Finding>& findings) {
+    if (options.on_finding.empty()) return;
+    try {
+      for (const Finding& finding : findings)
+        recorder.leave_out(start_shell_command(options.on_finding, render_json(finding)));
+    } catch (const std::system_error& error) {
+      say("trainpace: warning: --on-finding: " + printable(error.what()) + "\n");
+    }
+  };
+  Saver saver(options.recording_path, say);
+  Announcer announcer(style_of(StandardStream::error));
+  const bool has_listener = !options.is_quiet || !options.on_finding.empty();
   const auto note_signal = [&] {
     if (const auto signal = command.take_ending_signal()) recorder.on_signal(*signal, now());
   };
@@ -50,16 +54,20 @@ MonitorResult monitor(WrappedCommand& command, const MonitorOptions& options) {
     note_signal();
     next_tick = recorder.tick(now());
     saver.save_if_due(recorder.recording(), now());
-    if (!recorder.is_paused() && announcer.is_due(recorder.recording())) {
-      if (const std::string lines = announcer.look(recorder.recording()); !lines.empty()) voice.say(lines);
-    }
+    if (!has_listener || recorder.is_paused() || !announcer.is_due(recorder.recording())) continue;
+    const News news = announcer.look(recorder.recording());
+    // First, since the terminal may be blocked.
+    pass_on(news.findings);
+    if (!options.is_quiet && !news.lines.empty()) say(news.lines);
   }
 
   note_signal();
   recorder.finish(now(), *status);
   auto saved_at = saver.finish(recorder.recording());
-  voice.say("");
-  return {.run = derive_run(recorder.recording()), .saved_at = std::move(saved_at)};
+  Run run = derive_run(recorder.recording());
+  if (!options.on_finding.empty()) pass_on(announcer.untold(diagnose(run)));
+  write_to_stderr(voice.end_line());
+  return {.run = std::move(run), .saved_at = std::move(saved_at)};
 }
 
 }  // namespace trainpace

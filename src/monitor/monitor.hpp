@@ -14,6 +14,8 @@ namespace trainpace {
 struct MonitorOptions {
   std::vector<std::string> command;
   std::optional<std::filesystem::path> recording_path;  // else in the history
+  bool is_quiet = false;
+  std::string on_finding;  // a line for the shell
 };
 
 struct MonitorResult {

@@ -41,6 +41,9 @@ class Recorder {
   double tick(double now);
   void finish(double now, ExitStatus status);
 
+  // For a process of our own, with its descendants.
+  void leave_out(Pid pid) { tree_.leave_out(pid); }
+
   Recording& recording() { return recording_; }
   ConsoleSource& console() { return console_; }
   [[nodiscard]] bool has_processes() const { return !tree_.live().empty(); }

@@ -1,6 +1,7 @@
 // Runs one of the user's programs.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -18,7 +19,7 @@ ProgramResult run_program(std::vector<std::string> arguments, double timeout_sec
                           const std::function<void(std::string_view)>& on_line);
 
 // Gives the user's own command line to the system's shell, with `input` on its stdin. It is not waited for,
-// prints nowhere, hears no Ctrl-C, and is no part of a wrapped command. Throws std::system_error.
-void start_shell_command(const std::string& command, std::string_view input);
+// hears no Ctrl-C, and keeps only our stderr. Returns its pid. Throws std::system_error.
+std::int64_t start_shell_command(const std::string& command, std::string_view input);
 
 }  // namespace trainpace

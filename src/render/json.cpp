@@ -227,6 +227,8 @@ std::string render_json(const Report& report) {
   return dumped(root);
 }
 
+std::string render_json(const Finding& finding) { return dumped(finding_json(finding)); }
+
 std::string render_json(const std::vector<RuleHelp>& rules) {
   const auto convert = [](const RuleHelp& rule) {
     return Json{{"id", rule.id}, {"summary", rule.brief}, {"help", rule.help}};

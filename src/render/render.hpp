@@ -38,6 +38,7 @@ std::string render_text(const std::vector<PastRun>& runs, const TextStyle& style
 std::string render_text(const std::vector<RuleHelp>& rules, const TextStyle& style = {});
 
 std::string render_json(const Report& report);
+std::string render_json(const Finding& finding);
 std::string render_json(const Estimate& estimate);
 std::string render_json(const Comparison& comparison);
 std::string render_json(const std::vector<PastRun>& runs);

@@ -127,5 +127,29 @@ def test_a_stall_is_announced_while_it_lasts(script):
     with started(wrapped(command)) as process:
         line = process.stderr.readline().decode()
         process.communicate(b"\n", timeout=PATIENCE)
-    assert re.fullmatch(r"trainpace: stall: .* after step 20, in fetch_licence \(script0.py:4\).*\n", line)
+    assert re.fullmatch(r"trainpace: .* after step 20, in fetch_licence \(script0.py:4\).*\(stall\).*\n", line)
     assert explain()["findings"][0]["id"] == "stall"
+
+
+def test_on_finding_gets_the_finding_as_json_and_none_of_it_as_a_command(script):
+    command = script("raise RuntimeError('CUDA out of memory. $(touch injected) `touch injected`')")
+    assert run(wrapped(command, "--on-finding", "cat > draft && mv draft finding.json")).returncode == 1
+    wait_until(Path("finding.json").exists)
+    finding = json.loads(Path("finding.json").read_text())
+    assert (finding["id"], "touch injected" in str(finding["evidence"])) == ("out-of-memory", True)
+    assert not Path("injected").exists()
+
+
+def test_quiet_keeps_a_stall_off_the_terminal_but_not_from_on_finding(script):
+    command = script("""
+        for step in range(1, 21):
+            print(f"step {step} loss 1.0")
+            time.sleep(0.06)
+        input()
+        print("going on", file=sys.stderr)
+    """)
+    with started(wrapped(command, "--quiet", "--on-finding", "cat > draft && mv draft finding.json")) as process:
+        wait_until(Path("finding.json").exists)
+        _, errors = process.communicate(b"\n", timeout=PATIENCE)
+    assert json.loads(Path("finding.json").read_text())["id"] == "stall"
+    assert errors.startswith(b"going on\ntrainpace: ")

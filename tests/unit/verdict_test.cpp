@@ -4,8 +4,8 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "monitor/announcer.hpp"
-#include "render/render.hpp"
 #include "render/characters.hpp"
+#include "render/render.hpp"
 #include "support/matchers.hpp"
 #include "support/simulation.hpp"
 
@@ -69,7 +69,7 @@ TEST(Verdict, TheFirstOneComesOnceAfterAboutAMinute) {
   while (run.now() < 200) {
     run.train(1, 0.25);
     if (!announcer.is_due(run.finish())) continue;
-    if (const std::string text = announcer.look(run.recording); !text.empty()) said.push_back(text);
+    if (const std::string text = announcer.look(run.recording).lines; !text.empty()) said.push_back(text);
   }
   ASSERT_THAT(said, are(says("first verdict, from 1 min")));
   EXPECT_THAT(said[0], says("0.250 s/step"));

@@ -1,6 +1,7 @@
 #include "platform/program.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -57,6 +58,24 @@ ProgramResult run_program(std::vector<std::string> arguments, double timeout_sec
   // One that hangs in a driver may never go, so it is not waited for.
   kill(pid, SIGKILL);
   return {.timed_out = true};
+}
+
+std::int64_t start_shell_command(const std::string& command, std::string_view input) {
+  // A file, since a pipe would make us wait for a command that does not read.
+  const Descriptor file(checked(memfd_create("finding", MFD_CLOEXEC), "cannot hold its input"));
+  write_all(file.get(), input);
+  lseek(file.get(), 0, SEEK_SET);
+  const Descriptor nothing(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  const pid_t pid = checked(fork(), "cannot start a process");
+  if (pid != 0) return pid;
+  setsid();
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  dup2(file.get(), STDIN_FILENO);
+  dup2(nothing.get(), STDOUT_FILENO);
+  execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
+  _exit(1);
 }
 
 }  // namespace trainpace

@@ -106,6 +106,11 @@ std::optional<std::string> typed_arguments(const std::wstring& line, std::span<c
   return std::nullopt;
 }
 
+Invocation shell_invocation(const std::string& line) {
+  return {.program = in_system_folder("cmd.exe"),
+          .line = fmt::format(R"(cmd.exe /d /v:off /s /c "{}")", line)};
+}
+
 std::optional<Invocation> invocation_of(const std::vector<std::string>& command) {
   const auto program = find_program(command.front());
   if (!program) return std::nullopt;
@@ -126,8 +131,7 @@ std::optional<Invocation> invocation_of(const std::vector<std::string>& command)
   }
   std::vector<std::string> words{quoted_for_cmd(*program)};
   for (const std::string& argument : arguments) words.push_back(quoted_for_cmd(argument));
-  return Invocation{.program = in_system_folder("cmd.exe"),
-                    .line = fmt::format(R"(cmd.exe /d /v:off /s /c "{}")", joined(words, " "))};
+  return shell_invocation(joined(words, " "));
 }
 
 }  // namespace trainpace

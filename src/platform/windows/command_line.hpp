@@ -21,6 +21,9 @@ struct Invocation {
   std::string line;
 };
 
+// cmd.exe, with a line in its own language.
+Invocation shell_invocation(const std::string& line);
+
 // Finds the program as a prompt would, and gives a script its interpreter. Empty if there is none.
 // Throws std::invalid_argument for an argument that cannot be passed.
 std::optional<Invocation> invocation_of(const std::vector<std::string>& command);

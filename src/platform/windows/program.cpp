@@ -40,4 +40,18 @@ ProgramResult run_program(std::vector<std::string> arguments, double timeout_sec
   return {.timed_out = true};
 }
 
+std::int64_t start_shell_command(const std::string& command, std::string_view input) {
+  HANDLE read_end = nullptr;
+  HANDLE write_end = nullptr;
+  // Large enough that we do not wait for a command that does not read.
+  require_success(CreatePipe(&read_end, &write_end, nullptr, static_cast<DWORD>(input.size()) + 1) != FALSE,
+                  "cannot create a pipe");
+  const SystemHandle reader(read_end);
+  write_all(SystemHandle(write_end).get(), input);
+  return spawn(shell_invocation(command),
+               {.streams = {reader.get(), open_device(L"NUL").get(), GetStdHandle(STD_ERROR_HANDLE)},
+                .flags = CREATE_NEW_PROCESS_GROUP})
+      .pid;
+}
+
 }  // namespace trainpace

@@ -109,7 +109,7 @@ TEST(Stall, IsAnnouncedOnceInOneLineWhileItLasts) {
   std::vector<std::string> said;
   while (run.now() < 100) {
     run.spend(hang(), 1, 0);
-    const std::string text = announcer.is_due(run.finish()) ? announcer.look(run.recording) : "";
+    const std::string text = announcer.is_due(run.finish()) ? announcer.look(run.recording).lines : "";
     if (text.empty()) continue;
     said.push_back(text);
     EXPECT_LT(run.now(), 28);
