@@ -4,8 +4,8 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "monitor/announcer.hpp"
-#include "render/render.hpp"
 #include "render/characters.hpp"
+#include "render/render.hpp"
 #include "support/matchers.hpp"
 #include "support/simulation.hpp"
 
