@@ -19,6 +19,7 @@ test-unit: configure
 	build/tests/unit_tests --gtest_brief=1
 
 test-e2e: build stand-ins $(VENV)/.checks $(VENV)/.models build/timm/.installed
+	tools/install-system-packages e2e
 	python tools/install_pythons.py
 	pytest tests/e2e
 

@@ -29,7 +29,9 @@ async def install(version: str, folder: Path) -> None:
 
 async def install_for_windows(version: str, folder: Path) -> None:
     platform = rattler.Platform("win-64")
-    virtual = [rattler.GenericVirtualPackage(rattler.PackageName("__win"), rattler.Version("10"), rattler.BuildString("0"))]
+    virtual = [
+        rattler.GenericVirtualPackage(rattler.PackageName("__win"), rattler.Version("10"), rattler.BuildString("0"))
+    ]
     records = await rattler.solve(
         ["conda-forge"],
         [specification(version), "tqdm", "pip"],

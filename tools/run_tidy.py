@@ -48,10 +48,34 @@ def check(source: Path, build: Path, receipt: Path) -> bool:
     return done.returncode == 0
 
 
+def database_for_windows(build: Path) -> Path:
+    """Only the files that no other build has, without GCC's precompiled headers, and with MinGW's own."""
+    entries = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"])
+        if (
+            not source.is_relative_to(build)
+            and (source.parent.name == "windows" or source.name == "pdh.cpp")
+            and source.suffix == ".cpp"
+        ):
+            compiler, flags = entry["command"].split(" ", 1)
+            headers = (
+                Path(subprocess.check_output([compiler, "-print-libgcc-file-name"], text=True)).parent / "include/c++"
+            )
+            flags = re.sub(r"-Winvalid-pch -include \S+|-Wa,\S+", "", flags)
+            own = f"--target=x86_64-w64-mingw32 -isystem {headers} -isystem {headers}/x86_64-w64-mingw32"
+            entries.append(entry | {"command": f"clang++ {own} {flags}"})
+    (build / "tidy").mkdir(exist_ok=True)
+    (build / "tidy" / "compile_commands.json").write_text(json.dumps(entries))
+    return build / "tidy"
+
+
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     # Lets CMake notice new files.
     subprocess.run(["ninja", "-C", str(build), "build.ninja"], stdout=subprocess.DEVNULL, check=True)
+    if build.name == "windows":
+        build = database_for_windows(build)
     version = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout
     PASSES.mkdir(parents=True, exist_ok=True)
     receipts = {

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "catalog/trainers.hpp"
+#include "diagnose/overhead.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/spill.hpp"
 #include "diagnose/usage.hpp"

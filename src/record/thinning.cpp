@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "model/spikes.hpp"
+
 namespace trainpace {
 namespace {
 
@@ -67,6 +69,32 @@ void thin_buckets(std::vector<StackBucket>& buckets, double now) {
   buckets = std::move(kept);
 }
 
+// A peak of memory stays, with the sample on each side of it.
+template <typename Sample>
+std::vector<bool> around_peaks(const std::vector<Sample>& samples, double (*memory_in)(const Sample&)) {
+  std::vector<double> values;
+  for (const Sample& sample : samples) values.push_back(memory_in(sample));
+  constexpr double kLeastFactor = 1.15;
+  const std::vector<bool> are_peaks = spikes_in(values, kLeastFactor);
+  std::vector<bool> stay = are_peaks;
+  for (std::size_t index = 1; index + 1 < samples.size(); ++index) {
+    if (are_peaks[index]) stay[index - 1] = stay[index + 1] = true;
+  }
+  return stay;
+}
+
+double host_memory_in(const HostSample& sample) {
+  return static_cast<double>(sample.machine.memory_total_bytes.value_or(0) -
+                             sample.machine.memory_available_bytes.value_or(0));
+}
+
+double gpu_memory_in(const GpuSample& sample) {
+  double sum = 0;
+  for (const GpuReading& reading : sample.readings)
+    sum += reading.memory_used_mib.value_or(0) + reading.shared_mib.value_or(0);
+  return sum;
+}
+
 bool has_pss(const HostSample& sample) {
   return std::ranges::any_of(
       sample.processes, [](const ProcessSample& process) { return process.reading.pss_bytes.has_value(); });
@@ -74,9 +102,10 @@ bool has_pss(const HostSample& sample) {
 
 void thin_host_samples(std::vector<HostSample>& samples, double now) {
   std::vector<HostSample> kept;
+  const std::vector<bool> stay = around_peaks(samples, host_memory_in);
   double last_pss_time = 0;
   for (std::size_t index = 0; index < samples.size(); ++index) {
-    if (!kept.empty() && index + 1 < samples.size()) {
+    if (!kept.empty() && index + 1 < samples.size() && !stay[index]) {
       // Those with PSS are rare, and are spaced among themselves.
       const double previous = has_pss(samples[index]) ? last_pss_time : kept.back().time;
       if (may_merge({.start = previous, .end = samples[index + 1].time}, now)) continue;
@@ -89,9 +118,11 @@ void thin_host_samples(std::vector<HostSample>& samples, double now) {
 
 void thin_gpu_samples(std::vector<GpuSample>& samples, double now) {
   std::vector<GpuSample> kept;
+  const std::vector<bool> stay = around_peaks(samples, gpu_memory_in);
   for (std::size_t index = 0; index < samples.size(); ++index) {
     const bool is_inner = !kept.empty() && index + 1 < samples.size();
-    if (!is_inner || !may_merge({.start = kept.back().time, .end = samples[index + 1].time}, now))
+    if (!is_inner || stay[index] ||
+        !may_merge({.start = kept.back().time, .end = samples[index + 1].time}, now))
       kept.push_back(std::move(samples[index]));
   }
   samples = std::move(kept);
@@ -106,14 +137,26 @@ bool is_notable_gap(const CounterPoint& from, const CounterPoint& to, double now
          gap.seconds() >= std::max(kShortestSeconds, widest_allowed(gap, now) / kWidthToGap);
 }
 
+// Of the steps that end at each point.
+std::vector<double> paces_of(const std::vector<CounterPoint>& series) {
+  std::vector<double> paces(series.size());
+  for (std::size_t index = 1; index < series.size(); ++index) {
+    const std::int64_t steps = series[index].advanced - series[index - 1].advanced;
+    if (steps > 0) paces[index] = (series[index].time - series[index - 1].time) / static_cast<double>(steps);
+  }
+  return paces;
+}
+
 void thin_points(std::vector<CounterPoint>& points, double now) {
   std::map<Id, std::vector<CounterPoint>> counters;
   for (const CounterPoint& point : points) counters[point.counter].push_back(point);
   points.clear();
   for (const auto& [counter, series] : counters) {
+    const std::vector<bool> ends_spike = spikes_in(paces_of(series), 2);
     for (std::size_t index = 0; index < series.size(); ++index) {
       const bool is_inner = index >= 2 && index + 1 < series.size();
-      if (is_inner && may_merge({.start = points.back().time, .end = series[index + 1].time}, now) &&
+      if (is_inner && !ends_spike[index] && !ends_spike[index + 1] &&
+          may_merge({.start = points.back().time, .end = series[index + 1].time}, now) &&
           !is_notable_gap(series[index - 1], series[index], now) &&
           !is_notable_gap(series[index], series[index + 1], now)) {
         continue;

@@ -54,7 +54,7 @@ class Snapshot {
       const std::string name = entry.substr(0, entry.find('='));
       const std::string value = entry.substr(std::min(entry.size(), name.size() + 1));
       if (is_recordable_variable(name)) set_up_["variable:" + name] = value;
-      if (name == "__PYVENV_LAUNCHER__") launcher_ = value;
+
       if (name != "PYTHONPATH") continue;
       for (const std::string_view folder : split(value, this_system().list_separator))
         folders.push_back(seen(folder));
@@ -82,10 +82,12 @@ class Snapshot {
   // For a program that has loaded no extension yet.
   void add_folders_beside(const std::string& python, std::vector<fs::path>& folders) const {
     if (this_system().is_windows) {
-      // A venv's launcher starts the base Python, which is then told who it is.
-      const fs::path folder = seen(launcher_.empty() ? python : launcher_).parent_path();
-      folders.push_back((folder.filename() == "Scripts" ? folder.parent_path() : folder) /
-                        "Lib/site-packages");
+      // A venv's python.exe is a launcher, and the parent of the base Python.
+      const Pid parent = table_->identity(pid_).value_or(ProcessIdentity{}).parent;
+      const fs::path venv = fs::path(table_->program_of(parent)).parent_path().parent_path();
+      const fs::path home =
+          read_file(venv / "pyvenv.cfg", 1) ? venv : fs::path(table_->program_of(pid_)).parent_path();
+      folders.push_back(home / "Lib/site-packages");
       return;
     }
     if (python.find('/') == std::string::npos) return;
@@ -226,7 +228,6 @@ class Snapshot {
   const ProcessTable* table_;
   Pid pid_;
   SetUp set_up_;
-  std::string launcher_;
 };
 
 }  // namespace

@@ -47,6 +47,14 @@ TEST_F(RecordingFile, ReadsBackWhatWasSavedInSeveralParts) {
   }
 }
 
+TEST_F(RecordingFile, OpensWholeWithoutAColumnThatWasAddedLater) {
+  run.train(10, 0.1);
+  save();
+  database.execute(
+      "ALTER TABLE processes DROP COLUMN program; ALTER TABLE host_samples DROP COLUMN \"window\"");
+  EXPECT_TRUE(load_recording(path) == run.recording);
+}
+
 TEST_F(RecordingFile, KeepsALossOfNaN) {
   run.print("step 1 loss nan\n");
   save();
@@ -92,6 +100,26 @@ TEST_F(RecordingFile, AnEarlierOneOfTheSameNameIsKept) {
   save();
   create_recording_file(path);
   EXPECT_TRUE(load_recording(path.string() + ".old") == run.recording);
+}
+
+TEST(Thinning, SparesASpikeOfStepTimeAndOfMemory) {
+  Simulation run;
+  run.add_gpu();
+  GpuReading& gpu = run.use_gpu(0, 99);
+  run.train(5000, 1);
+  gpu.memory_used_mib = 20'000;
+  run.train(1, 4);
+  gpu.memory_used_mib = 9000;
+  run.train(5000, 1);
+  thin(run.finish());
+  const auto thinned = derive_run(run.recording);
+  EXPECT_LT(thinned.progress.intervals.size(), 2000U);
+  EXPECT_TRUE(std::ranges::any_of(thinned.progress.intervals, [](const StepInterval& interval) {
+    return interval.span.seconds() / interval.steps > 3.9;
+  }));
+  EXPECT_TRUE(std::ranges::any_of(run.recording.gpu_samples, [](const GpuSample& sample) {
+    return sample.readings[0].memory_used_mib == 20'000;
+  }));
 }
 
 TEST(Thinning, BoundsALongRunAndKeepsItsVerdict) {

@@ -13,7 +13,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(scope="session", autouse=True)
 def wine_server():
     """It stays up for all the tests, and its own processes hold none of their pipes."""
-    quiet = {"env": environment(), "stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet = {
+        "env": environment(),
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.DEVNULL,
+        "stderr": subprocess.DEVNULL,
+    }
     PREFIX.mkdir(exist_ok=True)
     subprocess.run(["wineserver", "--persistent"], check=False, **quiet)
     subprocess.run(["wine", "wineboot"], check=True, **quiet)

@@ -10,7 +10,9 @@ from wine import BUILD, EXE, answer, as_windows, python, run, wine, wrapped
 
 
 def write_log(name, seconds):
-    lines = (f"2026-01-01 10:{n * seconds // 60:02}:{n * seconds % 60:02} step {n}/900 loss {9 / n}" for n in range(1, 99))
+    lines = (
+        f"2026-01-01 10:{n * seconds // 60:02}:{n * seconds % 60:02} step {n}/900 loss {9 / n}" for n in range(1, 99)
+    )
     Path(name).write_text("\n".join(lines), encoding="utf-16", newline="\r\n")
 
 

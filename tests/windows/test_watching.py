@@ -38,7 +38,7 @@ def test_files_functions_and_lines_are_those_that_python_gives(version):
     assert (f"{facts['python']}.".startswith(version.removesuffix("t") + "."), facts["system"]) == (True, "Windows")
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.13"])
+@pytest.mark.parametrize("version", ["3.10", "3.12"])
 def test_behind_a_venvs_launcher_the_base_python_is_found(version):
     assert run(wine(python(version), "-m", "venv", "--without-pip", "venv")).returncode == 0
     Path("venv/Lib/site-packages/lion-1.2.dist-info").mkdir()
@@ -50,7 +50,7 @@ def test_behind_a_venvs_launcher_the_base_python_is_found(version):
 
 
 def test_an_orphan_is_still_the_runs(script):
-    middle = script("subprocess.Popen(sys.argv[1:])")
+    middle = script("subprocess.Popen(sys.argv[1:], stdout=open('train.log', 'w'))")
     first = script("subprocess.call(sys.argv[1:]); input()")
     with started(wrapped([*first, *middle, *script(STEPS)], "--record", "run.db")) as process:
         wait_until(lambda: query("run.db", "SELECT 1 FROM frames WHERE function = 'train_step'"))
@@ -72,14 +72,15 @@ def test_attach_reads_stacks_and_the_log(script):
 
 def test_a_spill_is_announced_while_the_run_goes_on(script):
     """NVML and the performance counters are stand-ins, which answer from the file that the script writes."""
-    command = script("""
+    command = script(
+        """
         from acted_gpu import idle_card
         def show(used, shared, watts):
             card = idle_card(used_mib=used, load=100, watts=watts, mhz=1860, reasons=0, generation=4,
                              processes=[{"pid": os.getpid()}])
             own, adapter = f"pid_{os.getpid()}_", "luid_0x00000000_0x0000C5F1_phys_0"
             counters = {
-                r"\\GPU Adapter Memory(*)\\Dedicated Usage": {adapter: used << 20, "luid_0x00000000_0x0000A000_phys_0": 0},
+                r"\\GPU Adapter Memory(*)\\Dedicated Usage": {adapter: used << 20},
                 r"\\GPU Process Memory(*)\\Dedicated Usage": {own + adapter: used << 20},
                 r"\\GPU Process Memory(*)\\Shared Usage": {own + adapter: shared << 20},
             }
@@ -91,10 +92,14 @@ def test_a_spill_is_announced_while_the_run_goes_on(script):
             time.sleep(0.1 if step < 60 else 1)
             step += 1
             print(f"step {step}/5000 loss 1.0")
-    """, "3.12")
+    """,
+        "3.12",
+    )
     Path("gpu.json").write_text("{}")
     scripts = as_windows(Path(__file__).parents[2] / "lab" / "scripts")
-    Path("hook.py").write_text("import os, sys; open('draft', 'w').write(sys.stdin.read()); os.replace('draft', 'finding')")
+    Path("hook.py").write_text(
+        "import os, sys; open('draft', 'w').write(sys.stdin.read()); os.replace('draft', 'finding')"
+    )
     Path("idle.py").write_text("from acted_gpu import *; publish(Path('gpu.json'), idle_card())")
     settings = environment(NVML_SCENARIO="gpu.json", PYTHONPATH=scripts)
     run(wine(python("3.12"), "idle.py"), env=settings)

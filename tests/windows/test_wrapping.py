@@ -23,7 +23,7 @@ def arguments_seen():
 
 def test_streams_and_exit_code_pass_through(script):
     command = script("""
-        sys.stdout.buffer.write(sys.stdin.buffer.read())
+        while block := sys.stdin.buffer.read(8192): sys.stdout.buffer.write(block)
         sys.stderr.buffer.write(b"\\xff to stderr\\n")
         sys.exit(7)
     """)
@@ -114,13 +114,6 @@ def test_a_bar_is_read_through_a_pipe(script, version):
     assert answer("explain")["pace"].items() >= {"last_step": 40, "total_steps": 40}.items()
 
 
-def on_a_console(command):
-    """Its output is read all along, or the console would block."""
-    terminal = Terminal(command)
-    terminal.resize(24, 100)
-    return terminal
-
-
 def wait_for_the_end(terminal):
     try:
         while os.read(terminal.master, 65536):
@@ -132,8 +125,11 @@ def wait_for_the_end(terminal):
 
 @pytest.mark.parametrize("version", ["3.10", "3.13"])
 def test_a_console_stays_a_console_and_its_bar_is_read(script, version):
-    probe = "\n    json.dump([stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)], open('ttys', 'w'))\n    sys.exit(4)"
-    terminal = on_a_console(wrapped(script(BAR + probe, version), "--record", "run.db"))
+    probe = """
+    json.dump([stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)], open("ttys", "w"))
+    sys.exit(4)
+    """
+    terminal = Terminal(wrapped(script(BAR + probe, version), "--record", "run.db"))
     assert "█".encode() in terminal.expect("Recording")
     assert wait_for_the_end(terminal) == 4
     assert json.loads(Path("ttys").read_text()) == [True, True, True]
@@ -151,7 +147,7 @@ def test_keys_and_ctrl_c_reach_the_command(script):
         except KeyboardInterrupt:
             sys.exit(9)
     """)
-    terminal = on_a_console(wrapped(command, "--record", "run.db"))
+    terminal = Terminal(wrapped(command, "--record", "run.db"))
     terminal.expect("asking")
     terminal.type("yés\r")
     terminal.expect("training")
@@ -168,7 +164,7 @@ def test_the_console_stays_for_what_is_left_running_on_it(script):
         print("late")
         open("survived", "w").close()
     """)
-    terminal = on_a_console(wrapped([*script("subprocess.Popen(sys.argv[1:])"), *late]))
+    terminal = Terminal(wrapped([*script("subprocess.Popen(sys.argv[1:])"), *late]))
     terminal.expect("waiting")
     Path("go").touch()
     assert wait_for_the_end(terminal) == 0

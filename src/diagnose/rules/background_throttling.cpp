@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnose/overhead.hpp"
 #include "diagnose/scarcity.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/usage.hpp"

@@ -20,6 +20,10 @@ bool are_one_file(HANDLE first, HANDLE second) {
          (is_console(first) && is_console(second));
 }
 
+// Windows gives a new process its pseudo-console's own handle where it is passed none. Wine does not, but
+// there our handle means whichever console its holder is on.
+HANDLE on_pseudo_console(HANDLE ours) { return is_wine() ? ours : nullptr; }
+
 // A descendant in the background may still hold the pipe, and would die at its next write.
 void leave_copier_behind(HANDLE pipe, HANDLE destination) try {
   spawn(own_invocation({std::string(kCopierWord), handle_as_word(pipe)}),
@@ -36,7 +40,9 @@ Channels::Channels(SystemHandle tap)
   const std::array ours{GetStdHandle(STD_INPUT_HANDLE), GetStdHandle(STD_OUTPUT_HANDLE),
                         GetStdHandle(STD_ERROR_HANDLE)};
   if (is_console(ours[1]) || is_console(ours[2])) open_console();
-  streams_[0] = console_ && is_console(ours[0]) ? nullptr : ours[0];
+  for (std::size_t stream = 0; stream < ours.size(); ++stream)
+    streams_.at(stream) =
+        console_ && is_console(ours.at(stream)) ? on_pseudo_console(ours.at(stream)) : ours.at(stream);
   for (const std::size_t stream : {1U, 2U}) {
     HANDLE destination = ours.at(stream);
     if (destination == nullptr || destination == INVALID_HANDLE_VALUE ||
@@ -77,7 +83,7 @@ SpawnOptions Channels::for_the_command() const {
 
 SpawnOptions Channels::for_our_own() const {
   HANDLE error = GetStdHandle(STD_ERROR_HANDLE);
-  return {.streams = {nullptr, nullptr, console_ && is_console(error) ? nullptr : error},
+  return {.streams = {nullptr, nullptr, console_ && is_console(error) ? on_pseudo_console(error) : error},
           .pseudo_console = console_ ? console_->get() : nullptr};
 }
 

@@ -27,7 +27,7 @@ class Channels {
   // For a process of ours that writes to stderr. It shares the command's screen, or that would be redrawn
   // over its text.
   [[nodiscard]] SpawnOptions for_our_own() const;
-  [[nodiscard]] bool is_screen_held_up() const { return screen_ && !screen_->flush(0); }
+  [[nodiscard]] bool is_screen_held_up() { return screen_ && !screen_->flush(0); }
 
   // Once the command has its ends.
   void close_command_ends();

@@ -31,7 +31,8 @@ unsigned look_at_console_of(Pid pid) {
   if (AttachConsole(static_cast<DWORD>(pid)) == FALSE) return 0;
   unsigned bits = 0;
   if (const auto state = state_of_window()) bits |= kHasState | static_cast<unsigned>(*state);
-  if (CONSOLE_SELECTION_INFO selection{}; GetConsoleSelectionInfo(&selection) != FALSE)
+  // Wine exports the call, and aborts in it.
+  if (CONSOLE_SELECTION_INFO selection{}; !is_wine() && GetConsoleSelectionInfo(&selection) != FALSE)
     bits |= kHasSelection | ((selection.dwFlags & CONSOLE_SELECTION_IN_PROGRESS) != 0 ? kSelected : 0);
   // Staying would keep the window open after its programs have ended.
   FreeConsole();

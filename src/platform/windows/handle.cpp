@@ -39,6 +39,8 @@ void require_success(bool succeeded, const char* what) {
   if (!succeeded) throw std::system_error(static_cast<int>(GetLastError()), std::system_category(), what);
 }
 
+bool is_wine() { return system_function<const char*()>(L"ntdll.dll", "wine_get_version") != nullptr; }
+
 SystemHandle make_event() { return SystemHandle(CreateEventW(nullptr, TRUE, FALSE, nullptr)); }
 
 SystemHandle open_process(long long pid, DWORD access) {
@@ -65,8 +67,9 @@ bool wait_for_any(std::vector<HANDLE> handles, double timeout_seconds) {
 
 bool write_all(HANDLE file, std::string_view bytes) {
   for (DWORD written = 0; !bytes.empty(); bytes.remove_prefix(written)) {
-    if (WriteFile(file, bytes.data(), static_cast<DWORD>(bytes.size()), &written, nullptr) == FALSE)
-      return false;
+    // Wine can fail on a larger write to a pipe.
+    const auto size = static_cast<DWORD>(std::min<std::size_t>(bytes.size(), 16U << 10U));
+    if (WriteFile(file, bytes.data(), size, &written, nullptr) == FALSE) return false;
   }
   return true;
 }

@@ -49,6 +49,8 @@ Function* system_function(const wchar_t* library, const char* name) {
   return module == nullptr ? nullptr : std::bit_cast<Function*>(GetProcAddress(module, name));
 }
 
+bool is_wine();
+
 SystemHandle make_event();
 SystemHandle open_process(long long pid, DWORD access);
 SystemHandle open_device(const wchar_t* name);

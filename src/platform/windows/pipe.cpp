@@ -39,7 +39,7 @@ std::string PipeReader::read(double timeout_seconds, HANDLE interruption) {
   if (GetOverlappedResult(get(), &request, &count, TRUE) == FALSE &&
       GetLastError() != ERROR_OPERATION_ABORTED)
     close();
-  return buffer_.substr(0, count);
+  return {buffer_.data(), count};
 }
 
 }  // namespace trainpace

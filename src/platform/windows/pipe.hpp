@@ -29,7 +29,7 @@ class PipeReader {
  private:
   SystemHandle pipe_;
   SystemHandle arrival_ = make_event();
-  std::string buffer_ = std::string(64U << 10U, '\0');
+  std::vector<char> buffer_ = std::vector<char>(64U << 10U);
 };
 
 }  // namespace trainpace

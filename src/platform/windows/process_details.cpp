@@ -39,10 +39,10 @@ class Parameters {
   [[nodiscard]] std::wstring text_at(const void* address, std::size_t bytes) const {
     constexpr std::size_t kLongest = 1U << 20U;
     std::wstring text(std::min(bytes, kLongest) / sizeof(wchar_t), L'\0');
-    return ReadProcessMemory(process_.get(), address, text.data(), text.size() * sizeof(wchar_t), nullptr) !=
-                   FALSE
-               ? text
-               : L"";
+    if (ReadProcessMemory(process_.get(), address, text.data(), text.size() * sizeof(wchar_t), nullptr) ==
+        FALSE)
+      text.clear();
+    return text;
   }
 
   [[nodiscard]] std::wstring text(Address offset) const {
@@ -87,7 +87,7 @@ std::wstring environment_block_of(Pid pid) {
   const Parameters parameters(pid);
   const std::wstring block = parameters.text_at(parameters.field<void*>(kEnvironment),
                                                 parameters.field<std::size_t>(kEnvironmentSize));
-  return block.substr(0, block.find(std::wstring(2, L'\0')));
+  return block.substr(0, block.find(std::wstring_view(L"\0", 2)));
 }
 
 std::string file_behind_stream(Pid pid, int stream) {

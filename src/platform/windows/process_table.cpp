@@ -24,8 +24,7 @@ Pid parent_as_we_see_it(Pid pid, Pid parent) {
   if (std::cmp_equal(pid, GetProcessId(handles->command.get()))) return own_process_id();
   BOOL is_in_job = FALSE;
   if (parent == 0)
-    IsProcessInJob(open_process(pid, PROCESS_QUERY_LIMITED_INFORMATION).get(), handles->job.get(),
-                   &is_in_job);
+    IsProcessInJob(open_process(pid, PROCESS_QUERY_INFORMATION).get(), handles->job.get(), &is_in_job);
   return is_in_job != FALSE ? own_process_id() : parent;
 }
 

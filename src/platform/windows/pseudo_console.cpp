@@ -28,9 +28,9 @@ std::unique_ptr<PseudoConsole> PseudoConsole::open(SystemHandle output) {
   const SystemHandle input(reader);
   opened->keys_ = SystemHandle(writer);
   opened->size_ = view->size;
-  // Without this, it would clear the user's screen.
-  constexpr DWORD kInheritCursor = 1;
-  if (FAILED(CreatePseudoConsole(view->size, input.get(), output.get(), kInheritCursor, &opened->console_)))
+  // Without this, it would clear the user's screen. Wine does not know it.
+  const DWORD inherit_cursor = is_wine() ? 0 : 1;
+  if (FAILED(CreatePseudoConsole(view->size, input.get(), output.get(), inherit_cursor, &opened->console_)))
     return nullptr;
   return opened;
 }

@@ -26,8 +26,7 @@ std::optional<Answer> ask_device(HANDLE volume, STORAGE_PROPERTY_ID property) {
 
 Mount local_drive(const std::wstring& root) {
   std::array<wchar_t, MAX_PATH> name{};
-  GetVolumeInformationW(root.c_str(), nullptr, 0, nullptr, nullptr, nullptr, name.data(), name.size());
-  Mount mount{.path = narrow(root), .type = lowercase(narrow(name.data()))};
+  Mount mount{.path = narrow(root), .type = "fixed"};
   if (GetVolumeNameForVolumeMountPointW(root.c_str(), name.data(), name.size()) == FALSE) return mount;
   // Without its last backslash it names the device. Asking for no access needs no privilege.
   std::wstring device = name.data();

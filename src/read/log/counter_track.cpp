@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "model/spikes.hpp"
 #include "read/log/thinning.hpp"
 
 namespace trainpace {
@@ -157,9 +158,15 @@ void thin_strides(Stint& stint) {
     return told == stride.seconds.end() ? 0 : *told;
   };
   double seconds = 0;
-  for (const Stride& stride : stint.strides) seconds += seconds_of(stride);
+  std::vector<double> paces;
+  for (const Stride& stride : stint.strides) {
+    seconds += seconds_of(stride);
+    paces.push_back(seconds_of(stride) / stride.steps);
+  }
+  const std::vector<bool> are_spikes = spikes_in(paces, 2);
   thin(stint.strides, [&](Stride& into, const Stride& next) {
-    if (into.steps + next.steps > kPart * stint.steps ||
+    const auto index = static_cast<std::size_t>(&next - stint.strides.data());
+    if (are_spikes[index] || are_spikes[index - 1] || into.steps + next.steps > kPart * stint.steps ||
         seconds_of(into) + seconds_of(next) > kPart * seconds)
       return false;
     into.extend(next);

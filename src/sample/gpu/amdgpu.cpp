@@ -37,7 +37,7 @@ std::optional<double> highest_clock_in(const fs::path& file) {
 
 std::string compute_id_of(const fs::path& root, const fs::path& folder) {
   for (const fs::path& render : entries_of(folder / "drm")) {
-    const std::string name = render.filename();
+    const std::string name = render.filename().string();
     constexpr std::string_view kPrefix = "renderD";
     if (!name.starts_with(kPrefix)) continue;
     for (const fs::path& node : entries_of(root / "sys/class/kfd/kfd/topology/nodes")) {
@@ -90,7 +90,7 @@ GpuSearch find_amd_gpus(const fs::path& root) {
   std::vector<Card> cards;
   std::error_code ignored;
   for (const fs::path& entry : entries_of(root / "sys/class/drm")) {
-    const std::string name = entry.filename();
+    const std::string name = entry.filename().string();
     // "card0-HDMI-A-1" is a connector.
     if (!name.starts_with("card") || name.find('-') != std::string::npos) continue;
     const fs::path folder = entry / "device";

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstring>
 
+#include "platform/system.hpp"
+
 namespace trainpace {
 namespace {
 
@@ -120,7 +122,9 @@ std::optional<Layout> described_layout(std::size_t column, Address runtime, Remo
   if (entry(kFreeThreadedFlag) != 0 && column > 0) {
     layout.frame_bytecode_copy = entry(kFrameBytecodeCopy.at(column));
     layout.code_bytecode_copies = entry(kCodeBytecodeCopies.at(column));
-    layout.string_kind_shift = 8;
+    // A byte comes first, and Microsoft's compiler starts the bit fields after it on a new word.
+    layout.string_kind_shift = this_system().is_windows ? 0 : 8;
+    if (this_system().is_windows) layout.string_state += 4;
   }
   constexpr Address kLargestFrameOrCode = 512;
   const Address largest =

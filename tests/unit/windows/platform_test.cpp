@@ -17,7 +17,8 @@ TEST(CommandLine, AnyWordsComeBackAsTheyWere) {
 
 TEST(CommandLine, TheCommandsArgumentsStayAsTyped) {
   const std::vector<std::string> arguments{"/c", "a && b"};
-  EXPECT_EQ(typed_arguments(LR"(trainpace run --record "x y" -- cmd /c  "a && "b)", arguments), R"(/c  "a && "b)");
+  EXPECT_EQ(typed_arguments(LR"(trainpace run --record "x y" -- cmd /c  "a && "b)", arguments),
+            R"(/c  "a && "b)");
 }
 
 // The offsets are those of SYSTEM_PROCESS_INFORMATION and SYSTEM_THREAD_INFORMATION on 64 bits.
@@ -25,7 +26,9 @@ class ListedProcesses : public testing::Test {
  public:
   static constexpr std::size_t kEntry = 256 + 80;
 
-  void put(std::size_t offset, auto value) { std::memcpy(&bytes[bytes.size() - kEntry + offset], &value, sizeof value); }
+  void put(std::size_t offset, auto value) {
+    std::memcpy(&bytes[bytes.size() - kEntry + offset], &value, sizeof value);
+  }
 
   void add(Pid pid, Pid parent, std::int64_t created, std::uint32_t wait_reason) {
     if (!bytes.empty()) put(0, std::uint32_t{kEntry});
@@ -56,9 +59,16 @@ TEST_F(ListedProcesses, HaveTheirCounters) {
   put(256 + 0x40, std::uint32_t{99});
   const ListedProcess process = parse_process_list(bytes).at(8);
   EXPECT_EQ(process.identity.name, "python");
-  EXPECT_EQ(process.reading, (ProcessReading{.pid = 8, .state = ProcessState::sleeping, .cpu_seconds = 2.5, .wakeups = 99,
-                                             .resident_bytes = 4000, .private_bytes = 3000, .minor_faults = 43, .major_faults = 7,
-                                             .read_bytes = 11, .written_bytes = 12}));
+  EXPECT_EQ(process.reading, (ProcessReading{.pid = 8,
+                                             .state = ProcessState::sleeping,
+                                             .cpu_seconds = 2.5,
+                                             .wakeups = 99,
+                                             .resident_bytes = 4000,
+                                             .private_bytes = 3000,
+                                             .minor_faults = 43,
+                                             .major_faults = 7,
+                                             .read_bytes = 11,
+                                             .written_bytes = 12}));
 }
 
 TEST_F(ListedProcesses, AYoungerProcessIsNobodysParent) {
@@ -82,12 +92,19 @@ TEST(ThisProcess, IsFoundWithItsSurroundings) {
   EXPECT_GT(table.machine_reading(table.confinement(own).value_or(Confinement{})).cpu_busy_seconds, 0);
 }
 
+TEST(Paths, AreUtf8) {
+  EXPECT_EQ(std::filesystem::path(std::string("é训🙂.log")).native(), L"é训🙂.log");
+  EXPECT_EQ(std::filesystem::path(std::string("a\xe9.b")).native(), L"a\uFFFD.b");
+}
+
 TEST(Drives, AreKnownByKind) {
   const ProcessTable table;
-  const auto type_of = [&](const char* path) { return StorageProbe(table).mount_of(own_process_id(), path).value_or(Mount{}).type; };
+  const auto type_of = [&](const char* path) {
+    return StorageProbe(table).mount_of(own_process_id(), path).value_or(Mount{}).type;
+  };
   EXPECT_EQ(type_of(R"(\\wsl$\Ubuntu\home)"), "wsl");
   EXPECT_EQ(type_of("//nas/images"), "smb");
-  EXPECT_EQ(type_of(R"(C:\windows)"), "ntfs");
+  EXPECT_EQ(type_of(R"(C:\windows)"), "fixed");
 }
 
 }  // namespace
