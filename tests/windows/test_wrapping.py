@@ -147,12 +147,21 @@ def test_keys_and_ctrl_c_reach_the_command(script):
         except KeyboardInterrupt:
             sys.exit(9)
     """)
-    terminal = Terminal(wrapped(command, "--record", "run.db"))
+    # Typed into a Linux terminal, it would be a signal to all of Wine's processes, on whichever console.
+    prompt = script("""
+        import ctypes, signal
+        signal.signal(signal.SIGINT, lambda *_: None)
+        child = subprocess.Popen(sys.argv[1:])
+        while not os.path.exists("interrupt"): time.sleep(0.05)
+        ctypes.windll.kernel32.GenerateConsoleCtrlEvent(0, 0)
+        sys.exit(child.wait())
+    """)
+    terminal = Terminal(wine(*prompt, EXE, "run", "--record", "run.db", "--", *command))
     terminal.expect("asking")
     terminal.type("yés\r")
     terminal.expect("training")
     wait_until(lambda: query("run.db", "SELECT 1 FROM header"))
-    terminal.type("\x03")
+    Path("interrupt").touch()
     assert wait_for_the_end(terminal) == 9
     assert Path("typed").read_text() == "yés"
     assert query("run.db", "SELECT exit_code, last_signal FROM header") == [(9, 2)]

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <system_error>
 #include <thread>
 
 #include "platform/windows/console.hpp"
+#include "platform/windows/roles.hpp"
+#include "platform/windows/spawn.hpp"
 
 namespace trainpace {
 namespace {
@@ -69,10 +72,14 @@ void PseudoConsole::forward_keys() {
   }
 }
 
-void PseudoConsole::pass_on(DWORD console_event) {
-  // Break has no character, so it goes as a key of win32-input-mode: VK_CANCEL, down, with the left Ctrl.
-  if (console_event == CTRL_BREAK_EVENT) write_all(keys_.get(), "\x1b[3;70;0;1;8;1_");
-  if (console_event == CTRL_C_EVENT) write_all(keys_.get(), "\x03");
+// Only a process on a console can raise an event there, and Ctrl-Break has no character to type.
+void PseudoConsole::pass_on(DWORD console_event) try {
+  const std::scoped_lock lock(closing_);
+  if (console_ != nullptr && (console_event == CTRL_C_EVENT || console_event == CTRL_BREAK_EVENT))
+    spawn(own_invocation({std::string(kInterrupterWord), std::to_string(console_event)}),
+          {.pseudo_console = console_});
+} catch (const std::system_error&) {
+  write_all(keys_.get(), "\x03");
 }
 
 void PseudoConsole::follow_size() {
@@ -82,13 +89,22 @@ void PseudoConsole::follow_size() {
   ResizePseudoConsole(console_, view->size);
 }
 
-void PseudoConsole::close() { ClosePseudoConsole(std::exchange(console_, nullptr)); }
+void PseudoConsole::close() {
+  const std::scoped_lock lock(closing_);
+  ClosePseudoConsole(std::exchange(console_, nullptr));
+}
 
 void PseudoConsole::give_console_back() {
   // It may have asked for keys and changes of focus as escape codes, and hidden the cursor.
   if (has_answered_) TextOutput(users_screen()).write("\x1b[?9001l\x1b[?1004l\x1b[?25h");
   SetConsoleMode(keyboard_.get(), keyboard_mode_);
   SetConsoleMode(users_screen(), screen_mode_);
+}
+
+void become_interrupter(DWORD console_event) {
+  catch_console_events();
+  GenerateConsoleCtrlEvent(console_event, 0);
+  ExitProcess(0);
 }
 
 }  // namespace trainpace

@@ -5,7 +5,7 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
+#include <mutex>
 #include <string>
 
 #include "platform/windows/handle.hpp"
@@ -35,6 +35,7 @@ class PseudoConsole {
  private:
   void forward_keys();
 
+  std::mutex closing_;
   HPCON console_ = nullptr;
   SystemHandle keys_;
   SystemHandle keyboard_ = open_device(L"CONIN$");

@@ -15,6 +15,8 @@ namespace trainpace {
 inline constexpr std::string_view kRecorderWord = "--as-recorder";
 // Then a pipe, which it copies to its stdout for processes that outlive the command.
 inline constexpr std::string_view kCopierWord = "--as-copier";
+// Then an event, which it raises on its console.
+inline constexpr std::string_view kInterrupterWord = "--as-interrupter";
 // It ends once no other process uses its console.
 inline constexpr std::string_view kLastOutWord = "--as-last-out";
 // Then a pid, whose console it reports on.
@@ -43,6 +45,7 @@ struct TapPrefix {
 
 [[noreturn]] void become_recorder(const Observer& observer);
 [[noreturn]] void become_copier(SystemHandle pipe);
+[[noreturn]] void become_interrupter(DWORD console_event);
 [[noreturn]] void become_last_out();
 [[noreturn]] void become_console_probe(Pid pid);
 

@@ -48,6 +48,8 @@ std::vector<std::string> start_up(int /*count*/, char** /*arguments*/) {
   if (!words.empty()) words.erase(words.begin());
   const std::string role = words.empty() ? "" : words.front();
   if (role == kLastOutWord) become_last_out();
+  if (role == kInterrupterWord && words.size() == 2)
+    become_interrupter(leading_number<DWORD>(words[1]).value_or(0));
   if (role == kCopierWord && words.size() == 2) become_copier(handle_from_word(words[1]));
   if (role == kConsoleProbeWord && words.size() == 2)
     become_console_probe(leading_number<Pid>(words[1]).value_or(0));
