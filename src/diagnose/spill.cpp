@@ -31,7 +31,9 @@ std::vector<Level> levels_of(const Gpu& gpu) {
       if (process.owner == Owner::run && use.shared_mib) own[use.time] += *use.shared_mib;
     }
   }
-  const double full_mib = kNearlyFull * value_of(gpu.memory_total_mib).value_or(0);
+  // The driver keeps some room, which is a larger part of a small card.
+  const double total_mib = value_of(gpu.memory_total_mib).value_or(0);
+  const double full_mib = total_mib - std::max(0.07 * total_mib, 800.0);
   std::vector<Level> levels;
   for (const auto& [time, reading] : gpu.readings) {
     Level level{.time = time, .is_full = full_mib > 0 && reading.memory_used_mib >= full_mib};
@@ -40,9 +42,12 @@ std::vector<Level> levels_of(const Gpu& gpu) {
     if (!own.empty() && time < own.begin()->first) level.shared_mib = 0;
     levels.push_back(level);
   }
-  // A counter may skip a reading.
-  if (std::ranges::any_of(levels, [](const Level& level) { return level.shared_mib.has_value(); }))
-    std::erase_if(levels, [](const Level& level) { return !level.shared_mib; });
+  // A counter may skip a reading. If it stays away, the rest is judged without it.
+  for (std::size_t index = 1, known = 0; index < levels.size(); ++index) {
+    if (levels[index].shared_mib) known = index;
+    if (levels[index].time - levels[known].time <= kLongestBreakSeconds)
+      levels[index].shared_mib = levels[known].shared_mib;
+  }
   return levels;
 }
 
@@ -51,7 +56,8 @@ Spill stretch_from(std::span<const Level> levels, std::optional<double> baseline
   Spill spill{.span = {.start = levels.front().time, .end = levels.front().time}, .baseline_mib = baseline};
   std::vector<double> shared;
   for (const Level& level : levels) {
-    const bool holds = level.is_full && (!baseline || level.shared_mib >= *baseline + kLeastRiseMebibytes);
+    const bool holds =
+        level.is_full && (baseline ? level.shared_mib >= *baseline + kLeastRiseMebibytes : !level.shared_mib);
     if (!holds && level.time - spill.span.end > kLongestBreakSeconds) break;
     if (!holds) continue;
     spill.span.end = level.time;
@@ -70,12 +76,14 @@ std::vector<Spill> stretches_of(const std::vector<Level>& levels) {
   double settles_at = -1;
   for (std::size_t index = 0; index < levels.size(); ++index) {
     const Level& level = levels[index];
-    if (index == 0 && level.shared_mib) baseline = kUsualSharedMebibytes;
+    const bool is_first = !baseline && level.shared_mib;
+    if (is_first) baseline = kUsualSharedMebibytes;
+    if (!level.shared_mib) baseline.reset();
     const bool has_risen = baseline ? level.shared_mib >= *baseline + kLeastRiseMebibytes
                                     : stretches.empty() || level.time > stretches.back().span.end;
     if (level.is_full && has_risen && level.time > settles_at) {
       stretches.push_back(stretch_from(std::span(levels).subspan(index), baseline));
-      stretches.back().began_unseen = index == 0;
+      stretches.back().began_unseen = index == 0 || is_first;
       settles_at = std::min(level.time + kSettlingSeconds, stretches.back().span.end);
     }
     // On a full card it does not follow a slow rise, which would hide that.
@@ -142,6 +150,11 @@ void compare_steps(const Run& run, const Gpu& gpu, Spill& spill) {
 void add_symptoms(const Analysis& analysis, const Gpu& gpu, Spill& spill) {
   const Run& run = *analysis.run;
   spill.gpu = state_of(gpu, {&spill.span, 1});
+  const Span training{.start = run.progress.first_step_time.value_or(0), .end = run.seconds};
+  constexpr double kEndSeconds = 15;
+  spill.share_of_run = spill.span.end >= run.seconds - kEndSeconds
+                           ? 1
+                           : spill.span.overlap_seconds(training) / std::max(training.seconds(), 1.0);
   // Some drivers give WSL a load of 0, whatever runs.
   if (spill.gpu.load_percent == 0 && value_of(main_host(run).system) == System::wsl)
     spill.gpu.load_percent.reset();
@@ -188,7 +201,8 @@ std::optional<Spill> find_spill(const Analysis& analysis) {
   }
   if (found.empty()) return std::nullopt;
   return std::ranges::max(found, {}, [](const Spill& spill) {
-    return std::tuple(spill.seconds_during.has_value(), spill.has_symptom(), spill.span.seconds());
+    return std::tuple(spill.has_symptom(), spill.share_of_run >= kBriefShare,
+                      spill.seconds_during.has_value(), spill.span.seconds());
   });
 }
 

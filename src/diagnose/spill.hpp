@@ -10,10 +10,12 @@
 
 namespace trainpace {
 
-inline constexpr double kNearlyFull = 0.93;
+// Of the training. A spill that has ended and took less is only noted.
+inline constexpr double kBriefShare = 0.1;
 
 struct Spill {
   Span span;
+  double share_of_run = 1;           // all of it, for one that goes on
   GpuState gpu;                      // in that span
   std::optional<double> shared_mib;  // these two are empty where there is no counter, as in WSL
   std::optional<double> baseline_mib;

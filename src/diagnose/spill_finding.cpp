@@ -86,8 +86,7 @@ void add_evidence(const Analysis& analysis, const Spill& spill, Finding& finding
   if (!spill.shared_mib)
     finding.evidence.emplace_back(
         "shared GPU memory cannot be read from here; Task Manager shows it under Performance, GPU");
-  constexpr double kEndSeconds = 15;
-  if (spill.span.end < analysis.run->seconds - kEndSeconds)
+  if (spill.share_of_run < 1)
     finding.evidence.push_back("it ended after " + say_duration(spill.span.seconds()));
 }
 
@@ -97,7 +96,8 @@ Confidence confidence_in(const Spill& spill, bool offloads) {
   if (offloads) return Confidence::possible;
   // Small kernels also keep a card busy at low power.
   const bool has_two_signs =
-      spill.shared_mib || (spill.is_starved && (has_slowed || spill.is_far_slower_than_expected));
+      (spill.shared_mib && (!spill.began_unseen || spill.is_far_slower_than_expected)) ||
+      (spill.is_starved && (has_slowed || spill.is_far_slower_than_expected));
   return has_two_signs ? Confidence::likely : Confidence::possible;
 }
 
@@ -170,17 +170,26 @@ Outcome check_live_spill(const Analysis& analysis) {
   if (spill->shared_mib) spilled_mib = *spill->shared_mib - spill->baseline_mib.value_or(0);
   if (!spill->has_symptom()) return without_symptom(*spill, spilled_mib);
 
+  if (spill->share_of_run < kBriefShare)
+    return {
+        .notes = {fmt::format(
+            "GPU memory seems to have spilled into system RAM for {}, {} into the run. It has not lasted.",
+            say_duration(spill->span.seconds()), say_duration(spill->span.start))}};
+
   const bool offloads = has_sign(run, "offload-setting");
   Finding finding{
       .confidence = confidence_in(*spill, offloads),
       .title = "GPU memory spills into system RAM",
-      .share_at_stake = 0.85,
+      .share_at_stake = 0.85 * spill->share_of_run,
       .explains = {"gradual-slowdown", "sudden-slowdown", "stall", "slower-than-expected",
                    "slower-than-before", "gpu-memory-growth", "host-memory-growth", "launch-bound"}};
+  // What came after it has another cause.
+  if (spill->share_of_run < 1) finding.explains.clear();
   std::string cost = "which is many times slower";
   if (spill->seconds_during && spill->seconds_before) {
-    finding.speedup = *spill->seconds_during / *spill->seconds_before;
-    cost = fmt::format("and steps take {:.1f} times as long", *finding.speedup);
+    const double ratio = *spill->seconds_during / *spill->seconds_before;
+    finding.speedup = 1 / (1 - (spill->share_of_run * (1 - (1 / ratio))));
+    cost = fmt::format("and steps take {:.1f} times as long", ratio);
   }
   finding.summary = fmt::format("The job {} fit the card, so the driver keeps {} of it in system RAM, {}.",
                                 finding.confidence == Confidence::possible ? "may not" : "does not",

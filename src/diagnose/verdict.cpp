@@ -8,6 +8,7 @@
 #include "catalog/trainers.hpp"
 #include "diagnose/gpu_verdict.hpp"
 #include "diagnose/text_verdict.hpp"
+#include "diagnose/usage.hpp"
 #include "model/profile.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -142,7 +143,7 @@ void note_limits(const Analysis& analysis, Report& report) {
     report.notes.push_back(
         fmt::format("The run was stopped for {}, which is left out.", say_duration(run.paused_seconds)));
   }
-  if (run.ending.kind == EndKind::hung_up)
+  if (run.ending.kind == EndKind::hung_up && value_of(main_host(run).system) != System::windows)
     report.notes.emplace_back("Start long runs under tmux or nohup, so that they outlive the terminal.");
 }
 
@@ -154,7 +155,10 @@ std::string say_unplaced(const Analysis& analysis) {
 
 std::pair<Status, std::string> without_findings(const Analysis& analysis) {
   const Run& run = *analysis.run;
-  if (run.attachment && run.paused_seconds > run.seconds && run.main_process() != nullptr)
+  const bool is_stopped = run.attachment && run.paused_seconds > run.seconds && run.main_process() != nullptr;
+  if (is_stopped && value_of(main_host(run).system) == System::windows)
+    return {Status::unknown, "The process is suspended. Resource Monitor can resume it."};
+  if (is_stopped)
     return {Status::unknown,
             fmt::format("The process is stopped, as by Ctrl-Z or a debugger. `kill -CONT {}` lets it go on.",
                         run.main_process()->pid)};

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "platform/system.hpp"
 #include "record/history.hpp"
 
 namespace trainpace {
@@ -14,7 +15,8 @@ Saver::Saver(const std::optional<std::filesystem::path>& wanted, std::function<v
     : path_(wanted), say_(std::move(say)) {
   if (const auto folder = wanted ? std::nullopt : history_folder()) path_ = *folder / new_recording_name();
   if (!path_) {
-    warn("neither TRAINPACE_HOME nor HOME is set");
+    warn(fmt::format("neither TRAINPACE_HOME nor {} is set",
+                     this_system().is_windows ? "LOCALAPPDATA" : "HOME"));
   } else if (wanted) {
     writer_.emplace(*path_, [path = *path_] { link_into_history(path); });
   } else {

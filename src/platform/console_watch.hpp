@@ -1,4 +1,5 @@
-// The console window of a Windows process: whether it is in front, and whether text in it is selected.
+// The console window of a Windows process: whether it is in front, and whether selected text in it
+// can be holding up its output.
 #pragma once
 
 #include <memory>
@@ -20,6 +21,7 @@ class ConsoleWatch {
  private:
   std::unique_ptr<HelperProcess> helper_;
   char latest_ = 0;
+  bool prints_there_ = false;
 };
 
 }  // namespace trainpace

@@ -6,8 +6,7 @@
 namespace trainpace {
 
 FileFollower::FileFollower(const WrittenFile& file, ConsoleSource& console, double origin)
-    : stream_(file.path, std::ios::binary),
-      lines_([&console](const ConsoleLine& line) { console.add_line(line); }) {
+    : file_(file.path), lines_([&console](const ConsoleLine& line) { console.add_line(line); }) {
   if (file.holds_events) {
     // Records can be told apart only from the file's start. They carry their own times.
     events_.emplace(is_validation_path(file.name), [&console, origin](const LogLine& line, double unix_time) {
@@ -16,9 +15,9 @@ FileFollower::FileFollower(const WrittenFile& file, ConsoleSource& console, doub
     });
     return;
   }
-  offset_ = std::max<std::streamoff>(0, stream_.seekg(0, std::ios::end).tellg());
+  offset_ = file_.size().value_or(0);
   // The last line may have been written only in part.
-  if (offset_ > 0 && stream_.seekg(offset_ - 1).get() != '\n') lines_.skip_gap();
+  if (offset_ > 0 && file_.read(offset_ - 1, 1) != "\n") lines_.skip_gap();
 }
 
 // Python writes to a file in blocks of many lines, unless told otherwise. Those are spread over the time
@@ -44,19 +43,16 @@ void FileFollower::take_text(std::string_view bytes, double now) {
 }
 
 void FileFollower::poll(double now) {
-  constexpr std::streamoff kMostBytes = 1024L * 1024;
-  stream_.clear();
-  const std::streamoff size = stream_.seekg(0, std::ios::end).tellg();
+  constexpr std::int64_t kMostBytes = 1024LL * 1024;
+  const std::int64_t size = file_.size().value_or(-1);
   // It was emptied, as by log rotation, or grows faster than is worth reading.
   if (!events_ && size >= 0 && (size < offset_ || size - offset_ > kMostBytes)) {
     offset_ = size;
     lines_.skip_gap();
   }
   if (size > offset_) {
-    std::string bytes(static_cast<std::size_t>(std::min(size - offset_, kMostBytes)), '\0');
-    stream_.seekg(offset_).read(bytes.data(), std::ssize(bytes));
-    bytes.resize(static_cast<std::size_t>(stream_.gcount()));
-    offset_ += stream_.gcount();
+    const std::string bytes = file_.read(offset_, std::min(size - offset_, kMostBytes));
+    offset_ += std::ssize(bytes);
     events_ ? events_->feed(bytes) : take_text(bytes, now);
   }
   lines_.settle(now);

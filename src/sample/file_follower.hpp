@@ -1,10 +1,11 @@
 // Follows what a job adds to one of its files, as `tail -f` does.
 #pragma once
 
-#include <fstream>
+#include <cstdint>
 #include <optional>
 #include <string>
 
+#include "platform/shared_file.hpp"
 #include "read/console_lines.hpp"
 #include "read/files/event_file.hpp"
 #include "sample/console_source.hpp"
@@ -25,8 +26,8 @@ class FileFollower {
  private:
   void take_text(std::string_view bytes, double now);
 
-  std::ifstream stream_;
-  std::streamoff offset_ = 0;
+  SharedFile file_;
+  std::int64_t offset_ = 0;
   ConsoleLines lines_;
   std::optional<EventReader> events_;
   std::optional<double> last_growth_;

@@ -98,6 +98,7 @@ TEST_F(RecordingFile, ANewerFormatAsksForAnUpgrade) {
 
 TEST_F(RecordingFile, AnEarlierOneOfTheSameNameIsKept) {
   save();
+  database = database.snapshot();  // Windows renames no file that is open
   create_recording_file(path);
   EXPECT_TRUE(load_recording(path.string() + ".old") == run.recording);
 }

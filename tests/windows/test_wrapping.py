@@ -68,6 +68,15 @@ def test_a_batch_file_takes_its_arguments_as_text(script):
     assert (refused.returncode, b"line break" in refused.stderr) == (125, True)
 
 
+def test_a_batch_file_gets_the_quotes_that_were_typed(script):
+    Path("lr=1").mkdir()
+    Path("lr=1/a.bat").write_text("@echo [%~1] [%~2] [%~3]\r\n")
+    prompt = script(
+        r"""subprocess.call(sys.argv[1] + r' run -- lr=1\a.bat "0,1" "D:\my data\" 5', stdout=sys.stdout)"""
+    )
+    assert run(wine(*prompt, EXE)).stdout.strip() == b"[0,1] [D:\\my data\\] [5]"
+
+
 def test_a_powershell_script_is_given_to_powershell(script, folder):
     """Wine has none, so a launcher that pip's library makes stands in for it."""
     maker = script("""
@@ -79,7 +88,11 @@ def test_a_powershell_script_is_given_to_powershell(script, folder):
     assert run(wine(*maker)).returncode == 0
     run(wrapped(["train.ps1", "a b"]), env=os.environ | {"PYTHONPATH": "."})
     *flags, path, argument = arguments_seen()
-    assert (flags, path.endswith(f"{folder.name}\\train.ps1"), argument) == (["-NoLogo", "-File"], True, "a b")
+    assert (flags, path.endswith(f"{folder.name}\\train.ps1"), argument) == (
+        ["-NoLogo", "-NoProfile", "-File"],
+        True,
+        "a b",
+    )
 
 
 def test_the_command_outlives_its_recorder(script):

@@ -69,6 +69,10 @@ struct Reason {
   Confidence confidence = Confidence::measured;
 };
 
+std::string_view privileged_smi(const Run& run) {
+  return is_on_windows(run) ? "an administrator's nvidia-smi" : "sudo nvidia-smi";
+}
+
 std::optional<Reason> reason_for(const Analysis& analysis, const GpuState& state,
                                  std::optional<double> clock_share) {
   constexpr double kLasting = 0.3;
@@ -90,12 +94,13 @@ std::optional<Reason> reason_for(const Analysis& analysis, const GpuState& state
       state.power_share() > 0.9 || share_limited_by(analysis, state, kPowerCapBit) >= kLasting;
   if (is_at_limit && state.limit_watts &&
       *state.limit_watts < 0.8 * gpu.default_power_limit_watts.value_or(0))
-    return Reason{.what = "is held back by a lowered power limit",
-                  .evidence = fmt::format("its limit is {:.0f} W, against a default of {:.0f} W",
-                                          *state.limit_watts, *gpu.default_power_limit_watts),
-                  .fix = fmt::format("unless it is meant: sudo nvidia-smi -pl {:.0f}; on a laptop, plug it "
-                                     "in and choose the fastest power mode",
-                                     *gpu.default_power_limit_watts)};
+    return Reason{
+        .what = "is held back by a lowered power limit",
+        .evidence = fmt::format("its limit is {:.0f} W, against a default of {:.0f} W", *state.limit_watts,
+                                *gpu.default_power_limit_watts),
+        .fix = fmt::format(
+            "unless it is meant: {} -pl {:.0f}; on a laptop, plug it in and choose the fastest power mode",
+            privileged_smi(*analysis.run), *gpu.default_power_limit_watts)};
   // Low-power cards such as the T4 run at half their top clock when they meet their normal limit.
   if (is_at_limit || clock_share.value_or(1) >= 0.5 || !state.is_busy()) return std::nullopt;
   if (state.celsius >= 86)
@@ -105,7 +110,8 @@ std::optional<Reason> reason_for(const Analysis& analysis, const GpuState& state
                   .confidence = Confidence::likely};
   return Reason{.what = "runs at a low clock, though it is busy",
                 .evidence = "neither heat nor power explains that",
-                .fix = "unlock its clocks with sudo nvidia-smi -rgc, and check the power plan",
+                .fix = fmt::format("unlock its clocks with {} -rgc, and check the power plan",
+                                   privileged_smi(*analysis.run)),
                 .confidence = Confidence::likely};
 }
 

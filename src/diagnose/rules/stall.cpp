@@ -102,6 +102,7 @@ Finding describe(const Analysis& analysis, const Gap& gap) {
   if (gap.usual_step_seconds)
     finding.evidence.push_back(fmt::format("a step usually takes {}", say_duration(*gap.usual_step_seconds)));
   if (is_idle && is_held_by_selection(run, gap)) {
+    if (!gap.recovered) finding.confidence = Confidence::likely;
     finding.title = "Selected text holds up the run";
     finding.summary =
         fmt::format("The run {} for {}{}, because text {} selected in its console window.",

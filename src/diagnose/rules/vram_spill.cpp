@@ -124,7 +124,7 @@ Rule vram_spill_rule() {
       .help =
           "On Windows and WSL, NVIDIA's driver moves what does not fit the card into system RAM, in place of "
           "an out-of-memory error. Steps then take 5 to 100 times as long, with the GPU at 100% and cool.\n"
-          "In a live run it takes three things for 12 s: a card that is 93% full, shared memory 200 MiB "
+          "In a live run it takes three things for 12 s: a card that is nearly full, shared memory 200 MiB "
           "above the run's own baseline, and a symptom. It is measured if steps became 1.5 times slower with "
           "it, and likely if the card is busy at low power or far slower than `trainpace estimate` expects. "
           "WSL has no counter of shared memory, so there it takes low power and slow steps together.\n"

@@ -75,6 +75,7 @@ void Channels::open_console() {
                                     std::string_view bytes) mutable { output.write(bytes); });
   console_->connect();
   std::thread([this] { copy_screen(); }).detach();
+  console_->copy_code_pages();
 }
 
 SpawnOptions Channels::for_the_command() const {
@@ -122,7 +123,10 @@ void Channels::copy_screen() {
     prefix.columns = console_->size().X;
     prefix.rows = console_->size().Y;
     show_recorder(prefix, bytes);
+    if (screen_->offer(bytes)) continue;
+    SetEvent(screen_is_full());
     screen_->put(bytes);
+    ResetEvent(screen_is_full());
   }
   SetEvent(screen_closed_.get());
 }

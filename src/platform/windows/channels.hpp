@@ -29,6 +29,8 @@ class Channels {
   [[nodiscard]] SpawnOptions for_our_own() const;
   [[nodiscard]] bool is_screen_held_up() { return screen_ && !screen_->flush(0); }
 
+  [[nodiscard]] HANDLE screen_is_full() const { return screen_is_full_.get(); }
+
   // Once the command has its ends.
   void close_command_ends();
   // Once it has ended: delivers its last bytes, and closes the tap.
@@ -59,6 +61,7 @@ class Channels {
   std::unique_ptr<PseudoConsole> console_;
   std::optional<PipeReader> console_output_;
   std::optional<QueuedWriter> screen_;
+  SystemHandle screen_is_full_ = make_event();
   SystemHandle screen_closed_ = make_event();
   std::atomic<double> last_drawn_ = 0;
 };

@@ -31,16 +31,35 @@ std::string in_quotes(std::string_view word, std::string_view escaped_quote) {
 }
 
 // cmd.exe has no escape for "%" on its command line, but does not look again at what a variable gave.
-std::string quoted_for_cmd(const std::string& word) {
-  if (word.find_first_of("\r\n") != std::string::npos)
-    throw std::invalid_argument("a batch file cannot be given an argument with a line break in it");
-  const bool is_plain = !word.empty() && word.find_first_of(" \t\"&|<>^()%!") == std::string::npos;
+std::string without_variables(std::string_view line) {
   std::string result;
-  for (const char letter : is_plain ? word : in_quotes(word, "\"\"")) {
+  for (const char letter : line) {
     if (letter == '%') SetEnvironmentVariableW(L"TRAINPACE_PERCENT", L"%");
     result += letter == '%' ? "%TRAINPACE_PERCENT%" : std::string(1, letter);
   }
   return result;
+}
+
+bool is_only_text_to_cmd(std::string_view line) {
+  bool is_quoted = false;
+  for (const char letter : line) {
+    is_quoted = is_quoted != (letter == '"');
+    if (!is_quoted && std::string_view("&|<>^").find(letter) != std::string_view::npos) return false;
+  }
+  return true;
+}
+
+// A batch file splits at "," and "=" too, so the user's own quotes matter. They stay unless a word would act.
+std::string arguments_for_cmd(const std::string& typed, std::span<const std::string> arguments) {
+  if (typed.find_first_of("\r\n") != std::string::npos)
+    throw std::invalid_argument("a batch file cannot be given an argument with a line break in it");
+  if (is_only_text_to_cmd(typed)) return typed;
+  std::vector<std::string> words;
+  for (const std::string& word : arguments) {
+    const bool is_plain = !word.empty() && word.find_first_of(" \t\"&|<>^") == std::string::npos;
+    words.push_back(is_plain ? word : in_quotes(word, "\"\""));
+  }
+  return joined(words, " ");
 }
 
 std::optional<std::string> existing_file(const std::string& path) {
@@ -124,14 +143,15 @@ std::optional<Invocation> invocation_of(const std::vector<std::string>& command)
                       .line = join_command_line({&*program, 1}) + (typed.empty() ? "" : " " + typed)};
   }
   if (name.ends_with(".ps1")) {
+    // A profile could undo the prompt's environment, as conda's does.
     const std::string shell =
         find_program("pwsh.exe").value_or(in_system_folder("WindowsPowerShell\\v1.0\\powershell.exe"));
-    return Invocation{.program = shell,
-                      .line = fmt::format(R"("{}" -NoLogo -File "{}" {})", shell, *program, typed)};
+    return Invocation{
+        .program = shell,
+        .line = fmt::format(R"("{}" -NoLogo -NoProfile -File "{}" {})", shell, *program, typed)};
   }
-  std::vector<std::string> words{quoted_for_cmd(*program)};
-  for (const std::string& argument : arguments) words.push_back(quoted_for_cmd(argument));
-  return shell_invocation(joined(words, " "));
+  return shell_invocation(
+      without_variables(fmt::format(R"("{}" {})", *program, arguments_for_cmd(typed, arguments))));
 }
 
 }  // namespace trainpace

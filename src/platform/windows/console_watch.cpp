@@ -4,6 +4,7 @@
 #include <array>
 
 #include "platform/windows/console.hpp"
+#include "platform/windows/process_details.hpp"
 #include "platform/windows/roles.hpp"
 
 namespace trainpace {
@@ -43,6 +44,7 @@ unsigned look_at_console_of(Pid pid) {
 
 ConsoleWatch::ConsoleWatch(Pid pid) {
   const auto& handles = recorder_handles();
+  prints_there_ = !handles && (file_behind_stream(pid, 1).empty() || file_behind_stream(pid, 2).empty());
   helper_ = start_helper({std::string(kConsoleProbeWord), std::to_string(handles ? handles->relay : pid)});
 }
 
@@ -52,7 +54,10 @@ void ConsoleWatch::add_to(MachineReading& machine) {
   if (!output->empty()) latest_ = output->back();
   const unsigned bits = static_cast<unsigned char>(latest_);
   if ((bits & kHasState) != 0) machine.window = static_cast<WindowState>(bits & kStateBits);
-  if ((bits & kHasSelection) != 0) machine.has_selected_text = (bits & kSelected) != 0;
+  const auto& handles = recorder_handles();
+  if ((bits & kHasSelection) != 0)
+    machine.has_selected_text = (bits & kSelected) != 0 &&
+                                (handles ? wait_for_any({handles->screen_is_full.get()}, 0) : prints_there_);
 }
 
 void become_console_probe(Pid pid) {

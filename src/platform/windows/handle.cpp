@@ -48,6 +48,11 @@ SystemHandle open_process(long long pid, DWORD access) {
                                                 : nullptr);
 }
 
+SystemHandle open_shared(const wchar_t* path, DWORD access) {
+  return SystemHandle(CreateFileW(path, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                                  nullptr, OPEN_EXISTING, 0, nullptr));
+}
+
 SystemHandle open_device(const wchar_t* name) {
   return SystemHandle(CreateFileW(name, GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE,
                                   nullptr, OPEN_EXISTING, 0, nullptr));

@@ -53,6 +53,8 @@ bool is_wine();
 
 SystemHandle make_event();
 SystemHandle open_process(long long pid, DWORD access);
+// Its owner can go on writing, renaming and deleting it.
+SystemHandle open_shared(const wchar_t* path, DWORD access);
 SystemHandle open_device(const wchar_t* name);
 
 // Whether one of them was signalled in time. Unlike Windows' own waits, it is not rounded up to 16 ms.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
+#include <memory>
+#include <thread>
 
 #include "platform/remote_process.hpp"
 
@@ -62,6 +65,14 @@ class Parameters {
   Address start_ = 0;
 };
 
+// Any question can hang on a pipe that its owner is stuck on.
+bool is_on_a_disk(const std::shared_ptr<SystemHandle>& file) {
+  std::packaged_task<bool()> task([file] { return GetFileType(file->get()) == FILE_TYPE_DISK; });
+  std::future<bool> answer = task.get_future();
+  std::thread(std::move(task)).detach();
+  return answer.wait_for(std::chrono::seconds(1)) == std::future_status::ready && answer.get();
+}
+
 }  // namespace
 
 std::string user_of_process(Pid pid) {
@@ -87,7 +98,7 @@ std::wstring environment_block_of(Pid pid) {
   const Parameters parameters(pid);
   const std::wstring block = parameters.text_at(parameters.field<void*>(kEnvironment),
                                                 parameters.field<std::size_t>(kEnvironmentSize));
-  return block.substr(0, block.find(std::wstring_view(L"\0", 2)));
+  return block.substr(0, block.find(std::wstring{L'\0', L'\0'}));
 }
 
 std::string file_behind_stream(Pid pid, int stream) {
@@ -96,11 +107,10 @@ std::string file_behind_stream(Pid pid, int stream) {
   HANDLE copied = nullptr;
   DuplicateHandle(open_process(pid, PROCESS_DUP_HANDLE).get(), theirs, GetCurrentProcess(), &copied, 0, FALSE,
                   DUPLICATE_SAME_ACCESS);
-  const SystemHandle file(copied);
-  // Asking a pipe for its name can hang.
-  if (!file.is_open() || GetFileType(file.get()) != FILE_TYPE_DISK) return "";
+  const auto file = std::make_shared<SystemHandle>(copied);
+  if (!file->is_open() || !is_on_a_disk(file)) return "";
   std::wstring name(UNICODE_STRING_MAX_CHARS, L'\0');
-  name.resize(GetFinalPathNameByHandleW(file.get(), name.data(), static_cast<DWORD>(name.size()), 0));
+  name.resize(GetFinalPathNameByHandleW(file->get(), name.data(), static_cast<DWORD>(name.size()), 0));
   const std::string path = with_forward_slashes(narrow(name));
   if (path.starts_with("//?/UNC/")) return "/" + path.substr(std::string_view("//?/UNC").size());
   return path.starts_with("//?/") ? path.substr(4) : path;

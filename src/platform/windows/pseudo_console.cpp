@@ -6,6 +6,7 @@
 #include <system_error>
 #include <thread>
 
+#include "platform/system.hpp"
 #include "platform/windows/console.hpp"
 #include "platform/windows/roles.hpp"
 #include "platform/windows/spawn.hpp"
@@ -39,6 +40,9 @@ std::unique_ptr<PseudoConsole> PseudoConsole::open(SystemHandle output) {
 }
 
 void PseudoConsole::answer_first_question(std::string& bytes) {
+  // It asks to hear of changes of focus, which Windows schedules by. The user has just started us from here.
+  if (!has_heard_of_focus_ && bytes.find("\x1b[?1004h") != std::string::npos)
+    has_heard_of_focus_ = write_all(keys_.get(), "\x1b[I");
   constexpr std::string_view kQuestion = "\x1b[6n";
   const std::size_t place = has_answered_ ? std::string::npos : bytes.find(kQuestion);
   if (place == std::string::npos) return;
@@ -80,6 +84,18 @@ void PseudoConsole::pass_on(DWORD console_event) try {
           {.pseudo_console = console_});
 } catch (const std::system_error&) {
   write_all(keys_.get(), "\x03");
+}
+
+// It starts with the system's, whatever `chcp` has set.
+void PseudoConsole::copy_code_pages() const try {
+  if (GetConsoleCP() == GetOEMCP() && GetConsoleOutputCP() == GetOEMCP()) return;
+  const Spawned setter = spawn(own_invocation({std::string(kCodePagesWord), std::to_string(GetConsoleCP()),
+                                               std::to_string(GetConsoleOutputCP())}),
+                               {.pseudo_console = console_});
+  constexpr double kPatienceSeconds = 5;
+  wait_for_any({setter.process.get()}, kPatienceSeconds);
+} catch (const std::system_error&) {
+  write_to_stderr("trainpace: warning: the command gets the system's code page, not this window's.\r\n");
 }
 
 void PseudoConsole::follow_size() {

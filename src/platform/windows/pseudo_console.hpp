@@ -26,6 +26,7 @@ class PseudoConsole {
   void answer_first_question(std::string& bytes);
   // Takes over the user's keyboard and screen.
   void connect();
+  void copy_code_pages() const;
   void pass_on(DWORD console_event);
   void follow_size();
   // Its output has to be read meanwhile.
@@ -42,8 +43,9 @@ class PseudoConsole {
   SystemHandle screen_ = open_device(L"CONOUT$");
   DWORD keyboard_mode_ = 0;
   DWORD screen_mode_ = 0;
-  std::atomic<COORD> size_{};
+  std::atomic<COORD> size_;
   bool has_answered_ = false;
+  bool has_heard_of_focus_ = false;
 };
 
 }  // namespace trainpace

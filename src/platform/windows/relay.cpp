@@ -53,13 +53,16 @@ class Relay {
 
  private:
   void start_recorder() {
-    std::vector<std::string> arguments{std::string(kRecorderWord), handle_as_word(tap_.get()),
-                                       handle_as_word(command_.process.get()), handle_as_word(job_.get()),
-                                       std::to_string(own_process_id())};
+    std::vector<std::string> arguments{std::string(kRecorderWord),
+                                       handle_as_word(tap_.get()),
+                                       handle_as_word(command_.process.get()),
+                                       handle_as_word(job_.get()),
+                                       std::to_string(own_process_id()),
+                                       handle_as_word(channels_.screen_is_full())};
     const std::vector<std::string> ours = split_command_line(GetCommandLineW());
     arguments.insert(arguments.end(), std::next(ours.begin()), ours.end());
     SpawnOptions options = channels_.for_our_own();
-    options.inherited = {tap_.get(), command_.process.get(), job_.get()};
+    options.inherited = {tap_.get(), command_.process.get(), job_.get(), channels_.screen_is_full()};
     try {
       recorder_ = spawn(own_invocation(arguments), options);
     } catch (const std::system_error&) {

@@ -11,12 +11,15 @@
 
 namespace trainpace {
 
-// Then the tap, the command's process, its job, the relay's pid, and the arguments that the relay was given.
+// Then the tap, the command's process, its job, the relay's pid, the event of a full screen, and the relay's
+// arguments.
 inline constexpr std::string_view kRecorderWord = "--as-recorder";
 // Then a pipe, which it copies to its stdout for processes that outlive the command.
 inline constexpr std::string_view kCopierWord = "--as-copier";
 // Then an event, which it raises on its console.
 inline constexpr std::string_view kInterrupterWord = "--as-interrupter";
+// Then the code pages for input and output, which it sets on its console.
+inline constexpr std::string_view kCodePagesWord = "--as-code-page-setter";
 // It ends once no other process uses its console.
 inline constexpr std::string_view kLastOutWord = "--as-last-out";
 // Then a pid, whose console it reports on.
@@ -27,6 +30,7 @@ struct RecorderHandles {
   SystemHandle command;
   SystemHandle job;
   Pid relay = 0;
+  SystemHandle screen_is_full;  // signalled while the command has to wait for the console
 };
 
 // Set in the recorder only.

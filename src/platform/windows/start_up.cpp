@@ -50,10 +50,15 @@ std::vector<std::string> start_up(int /*count*/, char** /*arguments*/) {
   if (role == kLastOutWord) become_last_out();
   if (role == kInterrupterWord && words.size() == 2)
     become_interrupter(leading_number<DWORD>(words[1]).value_or(0));
+  if (role == kCodePagesWord && words.size() == 3) {
+    SetConsoleCP(leading_number<UINT>(words[1]).value_or(0));
+    SetConsoleOutputCP(leading_number<UINT>(words[2]).value_or(0));
+    ExitProcess(0);
+  }
   if (role == kCopierWord && words.size() == 2) become_copier(handle_from_word(words[1]));
   if (role == kConsoleProbeWord && words.size() == 2)
     become_console_probe(leading_number<Pid>(words[1]).value_or(0));
-  constexpr int kRecorderWords = 5;
+  constexpr int kRecorderWords = 6;
   if (role == kRecorderWord && std::ssize(words) > kRecorderWords) {
     catch_console_events();
     // A crash must not wait for a click, which its helpers inherit.
@@ -61,7 +66,8 @@ std::vector<std::string> start_up(int /*count*/, char** /*arguments*/) {
     recorder_handles() = {.tap = handle_from_word(words[1]),
                           .command = handle_from_word(words[2]),
                           .job = handle_from_word(words[3]),
-                          .relay = leading_number<Pid>(words[4]).value_or(0)};
+                          .relay = leading_number<Pid>(words[4]).value_or(0),
+                          .screen_is_full = handle_from_word(words[5])};
     words.erase(words.begin(), words.begin() + kRecorderWords);
   }
   return words;

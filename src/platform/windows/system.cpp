@@ -74,7 +74,7 @@ double unix_seconds() {
 std::string utc_time(double unix_time, const char* strftime_format) {
   const auto whole = static_cast<std::time_t>(unix_time);
   std::tm parts{};
-  gmtime_s(&parts, &whole);
+  if (gmtime_s(&parts, &whole) != 0) return "";
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), strftime_format, &parts)};
 }
@@ -107,10 +107,7 @@ std::optional<fs::path> user_data_folder() {
 std::optional<std::string> read_file(const fs::path& path, std::size_t limit) {
   // Merely opening a pipe would take its one connection.
   if (with_forward_slashes(narrow(path.native())).starts_with("//./")) return std::nullopt;
-  // Its owner can go on writing, renaming and deleting it.
-  const SystemHandle file(CreateFileW(path.c_str(), GENERIC_READ,
-                                      FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
-                                      OPEN_EXISTING, 0, nullptr));
+  const SystemHandle file = open_shared(path.c_str(), GENERIC_READ);
   if (!file.is_open() || GetFileType(file.get()) != FILE_TYPE_DISK) return std::nullopt;
   std::string text;
   std::array<char, 65536> block{};

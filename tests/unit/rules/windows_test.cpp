@@ -71,7 +71,8 @@ TEST_F(OnWindows, ASpillIsAnnouncedOnceWithinAMinuteEvenIfNoStepEnds) {
   const auto go_on = [&](double until, const std::function<void()>& work) {
     while (run.now() < until) {
       work();
-      if (announcer.is_due(run.finish()) && announcer.look(run.recording).lines.find("(vram-spill)") != std::string::npos)
+      if (announcer.is_due(run.finish()) &&
+          announcer.look(run.recording).lines.find("(vram-spill)") != std::string::npos)
         times.push_back(run.now());
     }
   };
@@ -88,6 +89,36 @@ TEST_F(OnWindows, ASpillFromTheFirstStepIsLikely) {
   const Report report = run.report();
   ASSERT_THAT(finding_ids(report), are("vram-spill"));
   EXPECT_EQ(report.findings[0].confidence, Confidence::likely);
+}
+
+TEST_F(OnWindows, ABriefSpillBeforeTrainingIsOnlyNoted) {
+  start_on_gpu();
+  set_gpu(24300, 5000, 110);
+  run.spend(user("cache_latents", 20), 20);
+  set_gpu(20000, 80, 330);
+  run.train(120, 0.5);
+  const Report report = run.report();
+  EXPECT_THAT(report.findings, IsEmpty());
+  EXPECT_THAT(report.notes, one_says("has not lasted"));
+}
+
+TEST_F(OnWindows, ASmallCardIsFullWithLessOfItInUse) {
+  start_on_gpu();
+  run.recording.gpus[0].memory_total_mib = 4096;
+  run.recording.gpu_samples.clear();
+  set_gpu(3000, 80, 330);
+  run.train(30, 0.5);
+  set_gpu(3550, 2000, 110);
+  run.train(40, 4);
+  EXPECT_EQ(run.report().findings.at(0).id, "vram-spill");
+}
+
+TEST_F(OnWindows, SharedMemoryThatWasAlwaysThereIsOnlyASuspect) {
+  start_on_gpu();
+  run.recording.gpu_samples.clear();
+  set_gpu(24300, 2000, 110);
+  run.train(60, 0.5);
+  EXPECT_EQ(run.report().findings.at(0).confidence, Confidence::possible);
 }
 
 TEST_F(OnWindows, PinnedBuffersBesideHeadroomAreNoSpill) {

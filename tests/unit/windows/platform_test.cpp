@@ -27,7 +27,7 @@ class ListedProcesses : public testing::Test {
   static constexpr std::size_t kEntry = 256 + 80;
 
   void put(std::size_t offset, auto value) {
-    std::memcpy(&bytes[bytes.size() - kEntry + offset], &value, sizeof value);
+    std::memcpy(&bytes[bytes.size() - kEntry + offset], static_cast<const void*>(&value), sizeof value);
   }
 
   void add(Pid pid, Pid parent, std::int64_t created, std::uint32_t wait_reason) {
