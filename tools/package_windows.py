@@ -40,6 +40,7 @@ def main() -> None:
         (details / "licenses").mkdir(exist_ok=True)
         for name, source in licences().items():
             shutil.copy(source, details / "licenses" / name)
+        shutil.copytree("python", folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
         scripts = details.with_suffix(".data") / "scripts"
         scripts.mkdir(parents=True)
         shutil.copy(BUILD / "trainpace.exe", scripts)

@@ -38,12 +38,7 @@ int check_command(const CheckOptions& options) {
   if (inventory.python.empty() && (!options.python.empty() || options.benches))
     throw UsageError("no Python to check: " + inventory.python_problem);
   inventory.gpus = look_at_gpus();
-  const ProcessTable table;
-  for (GpuClient& client : inventory.gpus.sample.clients) {
-    // In a container, the host's pid may be that of an unrelated process.
-    if (const auto identity = table.identity(client.pid); identity && table.has_gpu_open(client.pid) != false)
-      client.name = program_name(table, client.pid, *identity);
-  }
+  name_gpu_clients(ProcessTable(), inventory.gpus.sample.clients);
   if (options.benches) inventory.bench = bench_with_progress(inventory.python, options);
   const Report report = audit(inventory);
   deliver(render(report, format), options.output);

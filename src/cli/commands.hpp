@@ -33,12 +33,23 @@ struct OutputOptions {
   void write_file(const std::string& text) const;
 };
 
-struct RunOptions {
-  std::vector<std::string> command;
+// What `run` and `watch` share.
+struct LiveOptions {
   std::string record;
   bool is_quiet = false;
+  bool opens = false;
   std::string on_finding;
   OutputOptions output;
+};
+
+struct RunOptions {
+  std::vector<std::string> command;
+  LiveOptions live;
+};
+
+struct WatchOptions {
+  std::optional<std::int64_t> ancestor;
+  LiveOptions live;
 };
 
 struct AttachCommandOptions {
@@ -52,6 +63,7 @@ struct ExplainOptions {
   std::vector<std::string> inputs;
   std::string gpu;
   bool wants_baseline = false;
+  bool opens = false;
   OutputOptions output;
 };
 
@@ -95,6 +107,8 @@ struct EstimateOptions {
 
 int estimate_command(const EstimateOptions& options);
 int run_command(const RunOptions& options);
+int watch_command(const WatchOptions& options);
+int record_notebook_cell(std::int64_t kernel);
 int attach_command(const AttachCommandOptions& options);
 int explain_command(const ExplainOptions& options);
 int top_command(const TopOptions& options);

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/evidence_from.hpp"
+#include "cli/live_page.hpp"
 #include "cli/past_runs.hpp"
 #include "diagnose/diagnose.hpp"
 
@@ -15,6 +16,7 @@ int explain_command(const ExplainOptions& options) {
   Report report = diagnose(evidence, entry ? baselines_before(&*entry) : std::vector<Baseline>{});
   for (const std::string& input : inputs) report.inputs.push_back(input_name(input));
   deliver(options.wants_baseline ? render_baseline(report.baseline) : render(report, format), options.output);
+  if (options.opens) const LivePage page(report);
   return 0;
 }
 

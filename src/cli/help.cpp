@@ -21,6 +21,11 @@ Examples:
   trainpace run -- python train.py --epochs 3
   trainpace run -o report.html -- accelerate launch train.py
   trainpace run --record runs/ -- torchrun --nproc_per_node 4 train.py)"},
+    {"watch", R"(It needs no wrapping, and runs until Ctrl-C.
+
+Examples:
+  trainpace watch --open
+  trainpace watch --under 4711 --record runs/)"},
     {"attach", R"(Examples:
   trainpace attach
   trainpace attach 4711 --duration 120 -o report.html)"},

@@ -10,6 +10,7 @@ namespace trainpace {
 inline constexpr std::string_view kWhereToStart = R"(Where to start:
   Why is it slow?              trainpace run -- python train.py
   It is running already        trainpace attach
+  I start it from a GUI        trainpace watch --open
   I only have its log          trainpace explain train.log
   How long should it take?     trainpace estimate --model sdxl --gpu 3060
   Is my machine set up right?  trainpace check

@@ -29,6 +29,17 @@ void add_record_option(CLI::App& command, std::string& record) {
       ->type_name("FILE");
 }
 
+void add_live_options(CLI::App& command, LiveOptions& live) {
+  add_record_option(command, live.record);
+  command.add_flag("--open", live.opens, "Also show a page in the browser, which keeps itself up to date");
+  command.add_flag("--quiet", live.is_quiet, "Announce nothing before a job has ended");
+  command
+      .add_option("--on-finding", live.on_finding,
+                  "Run this for each serious finding, which it gets as JSON on stdin")
+      ->type_name("COMMAND");
+  add_output_options(command, live.output);
+}
+
 struct JobFlag {
   const char* group;
   const char* name;
@@ -194,18 +205,20 @@ int dispatch(std::vector<std::string> arguments) {
     serve_gpu_readings(arguments.back());
     return 0;
   }
+  if (arguments.size() == 2 && arguments.front() == "--notebook-cell")
+    return record_notebook_cell(leading_number<Pid>(arguments.back()).value_or(0));
   CLI::App app("Tells why training is slow, from watching an unmodified run or from its logs.", "trainpace");
   app.set_version_flag("--version", "trainpace " TRAINPACE_VERSION);
   app.require_subcommand(0, 1);
 
   RunOptions running;
   CLI::App& run = *app.add_subcommand("run", "Run a training command, and say where its time goes");
-  add_record_option(run, running.record);
-  run.add_flag("--quiet", running.is_quiet, "Say nothing until the command has ended");
-  run.add_option("--on-finding", running.on_finding,
-                 "Run this for each serious finding, which it gets as JSON on stdin")
-      ->type_name("COMMAND");
-  add_output_options(run, running.output);
+  add_live_options(run, running.live);
+
+  WatchOptions watching;
+  CLI::App& watch = *app.add_subcommand("watch", "Wait for your trainings, and give each its verdict");
+  watch.add_option("--under", watching.ancestor, "Only those that this process starts")->type_name("PID");
+  add_live_options(watch, watching.live);
 
   AttachCommandOptions attaching;
   CLI::App& attach =
@@ -229,6 +242,7 @@ int dispatch(std::vector<std::string> arguments) {
       ->type_name("NAME");
   explain.add_flag("--baseline", explaining.wants_baseline,
                    "Write only what compare needs, as JSON without folders or names");
+  explain.add_flag("--open", explaining.opens, "Also show the report in the browser");
   add_output_options(explain, explaining.output);
 
   TopOptions viewing;
@@ -291,6 +305,7 @@ int dispatch(std::vector<std::string> arguments) {
     throw UsageError(std::string(error.what()) + " (see --help)");
   }
   if (run.parsed()) return run_command(running);
+  if (watch.parsed()) return watch_command(watching);
   if (attach.parsed()) return attach_command(attaching);
   if (explain.parsed()) return explain_command(explaining);
   if (estimate.parsed()) return estimate_command(estimating);

@@ -85,6 +85,18 @@ Ending ending_of(const Recording& recording) {
   return {.kind = kind, .status = status};
 }
 
+// A job inside a launcher leaves no exit status.
+EndKind ending_in_launcher(const Run& run) {
+  const Progress& progress = run.progress;
+  if (std::ranges::any_of(run.messages, [&](const TellingMessage& message) {
+        return message.id == kExceptionMessage && message.time > run.seconds - kLatelySeconds;
+      }))
+    return EndKind::failed;
+  const bool has_steps_left = progress.last_step && progress.total_steps &&
+                              progress.last_step->value + 1 < progress.total_steps->value;
+  return has_steps_left ? EndKind::interrupted : EndKind::finished;
+}
+
 std::string command_line(const std::vector<Argument>& arguments) {
   std::vector<std::string> words;
   for (const Argument& argument : arguments) {
@@ -236,7 +248,11 @@ Run derive_unpaused(const Recording& recording) {
   run.uses_gpu = uses_gpu(host, main != kNoId && recording.processes[main].has_gpu_open == true);
   run.is_slurm_job = std::ranges::count(recording.environment, "SLURM_JOB_ID", &Variable::name) > 0;
   run.gpu_pool_owner = gpu_pool_owner_in(recording);
-  if (recording.header.age_seconds) run.attachment = attachment_of(recording, run);
+  if (recording.header.age_seconds) {
+    run.attachment = attachment_of(recording, run);
+  } else if (recording.header.process_ended) {
+    run.ending.kind = ending_in_launcher(run);
+  }
   return run;
 }
 

@@ -89,11 +89,15 @@ Id choose_main(const Recording& recording, const std::vector<Conduct>& conduct,
     const bool is_python = !slot.python_version.empty() || !slot.stack_problem.empty();
     // Without any sign of learning, a fork of the same command is taken for a helper.
     const bool is_fork = slot.parent != kNoId && recording.processes[slot.parent].command == slot.command;
-    const double cpu_seconds =
-        processes[id].readings.empty() ? 0 : processes[id].readings.back().reading.cpu_seconds;
+    const std::vector<TimedReading>& readings = processes[id].readings;
+    // A launcher that was there before the job has done little since, however it waits.
+    const double cpu_seconds = readings.empty()
+                                   ? 0
+                                   : readings.back().reading.cpu_seconds -
+                                         (slot.starts == 0 ? readings.front().reading.cpu_seconds : 0);
     return std::tuple(learns, learns ? -slot.rank.value_or(0) : 0, !conduct[id].is_worker,
                       !conduct[id].is_launcher, is_python, learns || !is_fork,
-                      conduct[id].unblocked_seconds + cpu_seconds);
+                      (slot.starts == 0 ? 0 : conduct[id].unblocked_seconds) + cpu_seconds);
   };
   Id best = kNoId;
   for (Id id = 0; id < processes.size(); ++id) {

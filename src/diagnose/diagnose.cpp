@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/gui.hpp"
 #include "diagnose/compare/baseline_of.hpp"
 #include "diagnose/costliest_code.hpp"
 #include "diagnose/facts.hpp"
@@ -71,6 +72,12 @@ void add_earlier_findings(const Analysis& analysis, Report& report) {
   }
 }
 
+void use_gui_labels(const Run& run, std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
+    for (std::string& fix : finding.fixes) fix = in_gui_labels(fix, run.settings);
+  }
+}
+
 void run_rules(const Analysis& analysis, Report& report) {
   for (const Rule& rule : all_rules()) {
     Outcome outcome = rule.check(analysis);
@@ -90,6 +97,7 @@ void run_rules(const Analysis& analysis, Report& report) {
   if (!analysis.run->is_from_text) put_symptom_last(report.findings, "slower-than-before");
   put_symptom_last(report.findings, "slower-than-expected");
   mark_symptoms(report.findings);
+  if (analysis.run->set_up.contains("code:gui")) use_gui_labels(*analysis.run, report.findings);
   for (std::string& note : harmless_explanations(*analysis.run)) report.notes.push_back(std::move(note));
 }
 

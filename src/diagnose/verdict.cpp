@@ -27,6 +27,8 @@ std::string say_failure(const Run& run) {
   if (status.signal) return fmt::format("The command died of signal {}.", *status.signal);
   constexpr double kLatelySeconds = 30;
   const bool said_why = !run.messages.empty() && run.messages.back().time > run.seconds - kLatelySeconds;
+  if (!status.code)
+    return fmt::format("The job failed{}.", said_why ? " (" + run.messages.back().text + ")" : "");
   // Windows' codes for a crash are known in hexadecimal.
   const int code = status.code.value_or(0);
   return fmt::format("The command failed with exit status {}{}.",

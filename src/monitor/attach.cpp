@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <map>
 #include <utility>
 
 #include "derive/derive.hpp"
@@ -13,11 +11,8 @@
 #include "diagnose/diagnose.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
-#include "monitor/recorder.hpp"
-#include "monitor/saver.hpp"
+#include "monitor/attached_job.hpp"
 #include "platform/system.hpp"
-#include "sample/file_follower.hpp"
-#include "sample/past_steps.hpp"
 
 namespace trainpace {
 namespace {
@@ -25,7 +20,6 @@ namespace {
 constexpr double kLeastSeconds = 30;
 constexpr double kFewSteps = 5;
 constexpr double kLongestWithoutStepsSeconds = 180;
-constexpr double kFollowSeconds = 0.02;
 
 // One line that is drawn over, on a terminal only.
 class ProgressDisplay {
@@ -44,19 +38,6 @@ class ProgressDisplay {
   bool is_on_terminal_ = stderr_is_terminal();
   bool is_shown_ = false;
 };
-
-std::vector<Pid> family_of(const ProcessTable& table, Pid root) {
-  std::multimap<Pid, Pid> children;
-  for (const Pid pid : table.all_pids()) {
-    if (const auto identity = table.identity(pid); identity && pid != own_process_id())
-      children.emplace(identity->parent, pid);
-  }
-  std::vector<Pid> family{root};
-  for (std::size_t index = 0; index < family.size(); ++index) {
-    while (const auto child = children.extract(family[index])) family.push_back(child.mapped());
-  }
-  return family;
-}
 
 bool has_seen_enough(const Recording& recording, const Report& report) {
   const double now = recording.header.recorded_until;
@@ -84,52 +65,26 @@ std::string say_progress(const AttachOptions& options, double now, const Report&
 }  // namespace
 
 MonitorResult attach(const AttachOptions& options) {
-  const ProcessTable table;
-  const std::vector<WrittenFile> files = files_written_by(table, family_of(table, options.root));
-  Recording past;
-  read_past_steps(files, past);
-
   wait_for_stop_request(0);
-  const double start = monotonic_seconds();
-  const auto now = [start] { return monotonic_seconds() - start; };
-  Recorder recorder({.command = table.arguments(options.root),
-                     .environment = table.initial_environment(options.root),
-                     .pid = options.root,
-                     .is_attached = true},
-                    start);
-  Recording& recording = recorder.recording();
-  recording.past_steps = std::move(past.past_steps);
-  recording.header.past_file = past.header.past_file;
-  recording.header.past_counts_epochs = past.header.past_counts_epochs;
-  std::deque<FileFollower> followers;
-  for (const WrittenFile& file : files)
-    followers.emplace_back(file, recorder.console(), recording.header.started_unix_seconds);
+  AttachedJob attached(options.root);
+  WatchedJob& job = attached.job();
+  const Recording& recording = job.recorder().recording();
   ProgressDisplay display;
-  Saver saver(options.recording_path, [&](const std::string& lines) { display.say(lines); });
-
-  double next_follow = 0;
+  job.start_saving(options.recording_path, [&](const std::string& lines) { display.say(lines); });
   double next_look = 0;
-  for (double next_tick = 0; !wait_for_stop_request(next_tick - now());) {
-    next_tick = recorder.tick(now());
-    if (now() >= next_follow) {
-      next_follow = now() + kFollowSeconds;
-      for (FileFollower& follower : followers) follower.poll(now());
-    }
-    saver.save_if_due(recording, now());
-    recording.header.process_ended = !recorder.has_processes();
-    if (recording.header.process_ended || now() >= options.seconds.value_or(now() + 1)) break;
-    if (now() < next_look) continue;
-    next_look = now() + std::max(1.0, now() / 100);
+  for (double wait = 0; !wait_for_stop_request(wait);) {
+    wait = attached.tick();
+    const double now = job.now();
+    if (!attached.has_processes() || now >= options.seconds.value_or(now + 1)) break;
+    if (now < next_look) continue;
+    next_look = now + std::max(1.0, now / 100);
     const Report report = diagnose(derive_run(recording));
     if (!options.seconds && has_seen_enough(recording, report)) break;
-    display.show(say_progress(options, now(), report));
+    display.show(say_progress(options, now, report));
   }
-
-  for (FileFollower& follower : followers) follower.poll(now());
-  recorder.finish(now(), {});
-  auto saved_at = saver.finish(recording);
+  MonitorResult result = job.finish();
   display.say("");
-  return {.run = derive_run(recording), .saved_at = std::move(saved_at)};
+  return result;
 }
 
 }  // namespace trainpace

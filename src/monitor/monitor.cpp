@@ -1,73 +1,122 @@
 #include "monitor/monitor.hpp"
 
-#include <system_error>
+#include <algorithm>
+#include <memory>
 #include <utility>
 
-#include "derive/derive.hpp"
-#include "diagnose/diagnose.hpp"
-#include "model/text.hpp"
-#include "monitor/announcer.hpp"
-#include "monitor/recorder.hpp"
-#include "monitor/saver.hpp"
+#include "monitor/job_reporter.hpp"
 #include "monitor/speaker.hpp"
-#include "monitor/terminal_style.hpp"
-#include "platform/program.hpp"
 #include "platform/system.hpp"
-#include "render/render.hpp"
 
 namespace trainpace {
+namespace {
 
-MonitorResult monitor(WrappedCommand& command, const MonitorOptions& options) {
-  const double start = monotonic_seconds();
-  const auto now = [start] { return monotonic_seconds() - start; };
-  const auto terminal = terminal_of(StandardStream::error);
-  Speaker voice(terminal && terminal->takes_escapes);
-  Recorder recorder({.command = options.command, .environment = environment_entries(), .pid = command.pid()},
-                    start);
-  const auto say = [&](const std::string& lines) {
-    recorder.console().expect_echo(lines);
-    write_to_stderr(voice.amid_the_run(lines));
-  };
-  const auto pass_on = [&](const std::vector<Finding>& findings) {
-    if (options.on_finding.empty()) return;
-    try {
-      for (const Finding& finding : findings)
-        recorder.leave_out(start_shell_command(options.on_finding, render_json(finding)));
-    } catch (const std::system_error& error) {
-      say("trainpace: warning: --on-finding: " + printable(error.what()) + "\n");
-    }
-  };
-  Saver saver(options.recording_path, say);
-  Announcer announcer(style_of(StandardStream::error));
-  const bool has_listener = !options.is_quiet || !options.on_finding.empty();
-  const auto note_signal = [&] {
-    if (const auto signal = command.take_ending_signal()) recorder.on_signal(*signal, now());
-  };
+// A shell or `accelerate launch` ends this soon after its training, and its exit status is then the job's.
+constexpr double kWindUpSeconds = 5;
+constexpr double kWaitingTickSeconds = 0.1;
+// Nothing thins a recording that is not saved.
+constexpr double kLongestWaitSeconds = 600;
 
-  std::optional<ExitStatus> status;
-  for (double next_tick = 0; !status; status = command.exit_status()) {
-    if (const auto chunk = command.next_output(next_tick - now())) {
-      voice.hear(*chunk);
-      recorder.on_output(*chunk, chunk->monotonic_time - start);
-    }
-    if (now() < next_tick) continue;
-    note_signal();
-    next_tick = recorder.tick(now());
-    saver.save_if_due(recorder.recording(), now());
-    if (!has_listener || recorder.is_paused() || !announcer.is_due(recorder.recording())) continue;
-    const News news = announcer.look(recorder.recording());
-    // First, since the terminal may be blocked.
-    pass_on(news.findings);
-    if (!options.is_quiet && !news.lines.empty()) say(news.lines);
+class Session {
+ public:
+  Session(WrappedCommand& command, const std::vector<std::string>& words, const JobHandling& handling)
+      : command_(&command),
+        subject_{.command = words, .environment = environment_entries(), .pid = command.pid()},
+        reporter_(handling, [this](const std::string& lines) { say(lines); }),
+        job_(std::make_unique<WatchedJob>(subject_)) {
+    reporter_.start_saving(*job_, number_);
   }
 
-  note_signal();
-  recorder.finish(now(), *status);
-  auto saved_at = saver.finish(recorder.recording());
-  Run run = derive_run(recorder.recording());
-  if (!options.on_finding.empty()) pass_on(announcer.untold(diagnose(run)));
-  write_to_stderr(voice.end_line());
-  return {.run = std::move(run), .saved_at = std::move(saved_at)};
+  void run() {
+    std::optional<ExitStatus> status;
+    for (double next_tick = 0; !status; status = command_->exit_status()) {
+      if (const auto chunk = command_->next_output(next_tick - monotonic_seconds())) {
+        voice_.hear(*chunk);
+        job_->recorder().on_output(*chunk, chunk->monotonic_time - job_->origin());
+      }
+      if (monotonic_seconds() < next_tick) continue;
+      note_signal();
+      const double wait = job_->tick();
+      next_tick = monotonic_seconds() + (job_->is_saved() ? wait : std::max(wait, kWaitingTickSeconds));
+      reporter_.tell_news(*job_);
+      follow_launcher();
+    }
+    note_signal();
+    finish(*status);
+  }
+
+ private:
+  void say(const std::string& lines) {
+    job_->recorder().console().expect_echo(lines);
+    write_to_stderr(voice_.amid_the_run(lines));
+  }
+
+  void note_signal() {
+    const auto signal = command_->take_ending_signal();
+    for (WatchedJob* job : {job_.get(), ended_.get()}) {
+      if (signal && job != nullptr) job->recorder().on_signal(*signal, job->now());
+    }
+  }
+
+  std::unique_ptr<WatchedJob> begin_anew() {
+    return std::exchange(job_, std::make_unique<WatchedJob>(subject_, job_->lasting_processes()));
+  }
+
+  void follow_launcher() {
+    if (job_->has_ended_in_launcher()) {
+      conclude_ended();
+      if (!job_->is_saved()) reporter_.start_saving(*job_, number_);
+      job_->stop();
+      ended_ = begin_anew();
+      ended_at_ = monotonic_seconds();
+      ++number_;
+    } else if (job_->gives_way_to_new_job()) {
+      begin_anew()->discard();
+      reporter_.start_saving(*job_, number_);
+    } else if (!job_->is_saved() && job_->has_trained()) {
+      reporter_.start_saving(*job_, number_);
+    } else if (!job_->is_saved() && job_->now() > kLongestWaitSeconds) {
+      begin_anew();
+    }
+    if (ended_ && monotonic_seconds() - ended_at_ > kWindUpSeconds) {
+      conclude_ended();
+      if (const std::string line = say_leftover_gpu_memory(job_->recorder().recording()); !line.empty())
+        say(line);
+    }
+  }
+
+  void conclude_ended() {
+    if (const auto ended = std::exchange(ended_, nullptr))
+      say(reporter_.conclude(*ended, number_ - 1, {}, job_.get()));
+  }
+
+  void finish(ExitStatus status) {
+    job_->stop();
+    write_to_stderr(voice_.end_line());
+    if (number_ == 1 || job_->has_trained()) {
+      conclude_ended();
+      write_to_stderr(reporter_.conclude(*job_, number_, status, nullptr));
+      return;
+    }
+    job_->discard();
+    if (ended_) write_to_stderr(reporter_.conclude(*ended_, number_ - 1, status, nullptr));
+  }
+
+  WrappedCommand* command_;
+  Subject subject_;
+  Speaker voice_{
+      terminal_of(StandardStream::error).value_or(TerminalTraits{.takes_escapes = false}).takes_escapes};
+  JobReporter reporter_;
+  std::unique_ptr<WatchedJob> job_;
+  std::unique_ptr<WatchedJob> ended_;  // the one before, while its launcher may still be winding up
+  double ended_at_ = 0;
+  int number_ = 1;
+};
+
+}  // namespace
+
+void monitor(WrappedCommand& command, const std::vector<std::string>& words, const JobHandling& handling) {
+  Session(command, words, handling).run();
 }
 
 }  // namespace trainpace

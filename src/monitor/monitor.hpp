@@ -1,29 +1,33 @@
-// The live loop of `run`: records a wrapped command to its end, saving and announcing on the way.
+// The live loop of `run`: records each job of a wrapped command to its end, saving and announcing on the way.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/evidence.hpp"
+#include "model/report.hpp"
 #include "platform/wrapper.hpp"
 
 namespace trainpace {
-
-struct MonitorOptions {
-  std::vector<std::string> command;
-  std::optional<std::filesystem::path> recording_path;  // else in the history
-  bool is_quiet = false;
-  std::string on_finding;  // a line for the shell
-};
 
 struct MonitorResult {
   Run run;
   std::optional<std::filesystem::path> saved_at;
 };
 
-// Leaves stderr at the start of a line.
-MonitorResult monitor(WrappedCommand& command, const MonitorOptions& options);
+// What `run` and `watch` do with their jobs, which count from 1.
+struct JobHandling {
+  std::function<std::optional<std::filesystem::path>(int job)> recording_path;  // else in the history
+  // Returns whole lines for stderr.
+  std::function<std::string(const MonitorResult&, int job)> conclude;
+  std::function<void(const Report&)> show_progress;  // may be empty
+  bool is_quiet = false;
+  std::string on_finding;  // a line for the shell
+};
+
+void monitor(WrappedCommand& command, const std::vector<std::string>& words, const JobHandling& handling);
 
 }  // namespace trainpace

@@ -45,6 +45,9 @@ class Recorder {
   void leave_out(Pid pid) { tree_.leave_out(pid); }
 
   Recording& recording() { return recording_; }
+  [[nodiscard]] const ProcessTree& tree() const { return tree_; }
+  [[nodiscard]] bool has_seen_training() const { return stacks_.has_seen_training(); }
+  [[nodiscard]] bool is_training(Pid pid) const { return stacks_.is_training(pid); }
   ConsoleSource& console() { return console_; }
   [[nodiscard]] bool has_processes() const { return !tree_.live().empty(); }
   [[nodiscard]] bool is_paused() const { return is_paused_; }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include "model/text.hpp"
@@ -41,6 +43,16 @@ std::optional<std::filesystem::path> Saver::finish(const Recording& recording) {
   if (writer_->finish(recording, kTimeoutSeconds)) return path_;
   warn(writer_->failure().value_or("it is locked, or its disk does not answer"));
   return std::nullopt;
+}
+
+void Saver::discard(const Recording& recording) {
+  if (!writer_ || !writer_->finish(recording, 1)) return;
+  writer_.reset();
+  // Windows removes it only once the writer's thread has closed it.
+  constexpr int kAttempts = 50;
+  std::error_code error;
+  for (int attempt = 0; attempt < kAttempts && !std::filesystem::remove(*path_, error) && error; ++attempt)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
 }
 
 void Saver::warn(const std::string& reason) {

@@ -19,6 +19,8 @@ class Saver {
 
   void save_if_due(Recording& recording, double now);
   std::optional<std::filesystem::path> finish(const Recording& recording);
+  // Removes the file.
+  void discard(const Recording& recording);
 
  private:
   void warn(const std::string& reason);

@@ -23,10 +23,10 @@ std::string Speaker::amid_the_run(const std::string& lines) {
   // A frame that ends by moving up is a nested bar's, and the outer one will be drawn again by itself.
   const bool is_nested = open_line_.ends_with("\x1b[A");
   const bool is_bar = open_line_.size() > 1 && open_line_.starts_with('\r');
-  if (!can_redraw_ || !is_bar) return end_line() + lines;
+  if (!can_redraw_ || !is_bar) return std::string(end_line()) + lines;
   return "\r\x1b[J" + lines + (is_nested ? "" : open_line_);
 }
 
-std::string Speaker::end_line() { return std::exchange(open_line_, {}).empty() ? "" : "\n"; }
+std::string_view Speaker::end_line() { return std::exchange(open_line_, {}).empty() ? "" : "\n"; }
 
 }  // namespace trainpace

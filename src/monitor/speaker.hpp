@@ -15,7 +15,7 @@ class Speaker {
   // What to write for these whole lines. On a terminal they take the bar's place, and the bar moves down.
   std::string amid_the_run(const std::string& lines);
   // What leaves stderr at the start of a line.
-  std::string end_line();
+  std::string_view end_line();
 
  private:
   bool can_redraw_;

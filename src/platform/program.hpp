@@ -22,4 +22,7 @@ ProgramResult run_program(std::vector<std::string> arguments, double timeout_sec
 // hears no Ctrl-C, and keeps only our stderr. Returns its pid. Throws std::system_error.
 std::int64_t start_shell_command(const std::string& command, std::string_view input);
 
+// With the command in BROWSER, if that is set. Failure is ignored: there may be no desktop.
+void open_in_browser(const std::string& path);
+
 }  // namespace trainpace

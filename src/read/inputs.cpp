@@ -9,6 +9,7 @@
 #include "read/files/config_file.hpp"
 #include "read/files/decoder.hpp"
 #include "read/files/event_file.hpp"
+#include "read/files/notebook.hpp"
 #include "read/merge.hpp"
 #include "read/text/json_document.hpp"
 #include "read/text/prose.hpp"
@@ -20,6 +21,7 @@ namespace {
 constexpr std::size_t kPieceBytes = 64UL * 1024;
 // Larger ones are read line by line, like any text.
 constexpr std::size_t kLargestJson = 8UL * 1024 * 1024;
+constexpr std::size_t kLargestNotebook = 128UL * 1024 * 1024;  // it holds its pictures
 constexpr std::size_t kLargestConfig = 256UL * 1024;
 
 std::string next_piece(std::istream& stream, const std::string& name) {
@@ -87,11 +89,21 @@ void Inputs::read_text(Input& input, std::istream& stream, const std::string& he
   Decoder decoder(head);
   std::string text = decoder.decode(head);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  const std::size_t largest =
+  std::size_t largest =
       trimmed(text).starts_with('{') || trimmed(text).starts_with('[') ? kLargestJson : kLargestConfig;
+  if (lowercase(input.name).ends_with(".ipynb")) largest = kLargestNotebook;
   while (text.size() <= largest && stream) text += decoder.decode(next_piece(stream, input.name));
   if (!stream && trimmed(text).empty()) throw BadInput(fmt::format("{} is empty", input.name));
-  if (!stream && read_document(input, text)) return;
+  if (auto cells = stream || !trimmed(text).starts_with('{') ? std::nullopt : text_of_notebook(text)) {
+    if (trimmed(*cells).empty())
+      throw BadInput(fmt::format("{} has no saved output; run it, and save it", input.name));
+    text = std::move(*cells);
+  } else if (lowercase(input.name).ends_with(".ipynb")) {
+    throw BadInput(
+        fmt::format("{} is not a whole notebook, or is over {}", input.name, say_bytes(kLargestNotebook)));
+  } else if (!stream && read_document(input, text)) {
+    return;
+  }
 
   TextReader reader(input.name, input.log, statements_, position_);
   reader.feed(std::exchange(text, {}));

@@ -10,12 +10,6 @@
 namespace trainpace {
 namespace {
 
-bool has_framework(const ProcessTable& table, Pid pid) {
-  static const Pattern kLibrary =
-      compile_pattern(R"(/libtorch_python\.so|/torch_python\.dll|/_pywrap_tensorflow|/jaxlib/)");
-  return contains_match(table.mapped_files(pid), kLibrary);
-}
-
 bool is_rank(const ProcessTable& table, Pid pid) {
   return std::ranges::any_of(table.initial_environment(pid),
                              [](const std::string& entry) { return entry.starts_with("LOCAL_RANK="); });
@@ -31,6 +25,12 @@ bool belongs_to_parent(const ProcessTable& table, Pid pid, Pid parent) {
 }
 
 }  // namespace
+
+bool has_framework(const ProcessTable& table, Pid pid) {
+  static const Pattern kLibrary =
+      compile_pattern(R"(/libtorch_python\.so|/torch_python\.dll|/_pywrap_tensorflow|/jaxlib/)");
+  return contains_match(table.mapped_files(pid), kLibrary);
+}
 
 Pid job_root(const ProcessTable& table, Pid pid) {
   constexpr int kDeepest = 8;

@@ -16,6 +16,9 @@ struct RunningJob {
   std::string command;         // with its secrets masked
 };
 
+// Whether it has PyTorch, TensorFlow or JAX loaded.
+bool has_framework(const ProcessTable& table, Pid pid);
+
 // The process whose descendants make up the job: from a loader worker, its trainer; from a rank, its
 // launcher.
 Pid job_root(const ProcessTable& table, Pid pid);

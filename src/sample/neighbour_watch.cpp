@@ -38,6 +38,14 @@ std::string program_name(const ProcessTable& table, Pid pid, const ProcessIdenti
   return printable(identity.name);
 }
 
+void name_gpu_clients(const ProcessTable& table, std::vector<GpuClient>& clients) {
+  for (GpuClient& client : clients) {
+    // In a container, the host's pid may be that of an unrelated process.
+    if (const auto identity = table.identity(client.pid); identity && table.has_gpu_open(client.pid) != false)
+      client.name = program_name(table, client.pid, *identity);
+  }
+}
+
 std::vector<Neighbour> NeighbourWatch::look(const ProcessTree& tree, const Confinement& confinement,
                                             double now) {
   if (now < next_look_) return {};

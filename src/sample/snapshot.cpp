@@ -35,6 +35,7 @@ class Snapshot {
     add_installed(folders, set_up_);
     add_command(arguments);
     add_commit();
+    add_gui();
     add_storage("working folder", ".");
     return set_up_;
   }
@@ -217,6 +218,17 @@ class Snapshot {
       }
       if (!commit.empty()) set_up_["code:commit"] = commit.substr(0, 10);
       return;
+    }
+  }
+
+  void add_gui() {
+    constexpr int kDeepest = 8;
+    Pid pid = pid_;
+    for (int depth = 0; depth < kDeepest && pid != 0; ++depth) {
+      pid = table_->identity(pid).value_or(ProcessIdentity{}).parent;
+      if (std::ranges::any_of(table_->arguments(pid),
+                              [](const std::string& word) { return file_name(word) == "kohya_gui.py"; }))
+        set_up_["code:gui"] = "kohya_ss";
     }
   }
 

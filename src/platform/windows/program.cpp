@@ -6,6 +6,9 @@
 #include "platform/windows/pipe.hpp"
 #include "platform/windows/spawn.hpp"
 
+// It needs windows.h first.
+#include <shellapi.h>
+
 namespace trainpace {
 
 ProgramResult run_program(std::vector<std::string> arguments, double timeout_seconds,
@@ -52,6 +55,13 @@ std::int64_t start_shell_command(const std::string& command, std::string_view in
                {.streams = {reader.get(), open_device(L"NUL").get(), GetStdHandle(STD_ERROR_HANDLE)},
                 .flags = CREATE_NEW_PROCESS_GROUP})
       .pid;
+}
+
+void open_in_browser(const std::string& path) {
+  const std::wstring browser = wide(environment_variable("BROWSER").value_or(""));
+  ShellExecuteW(nullptr, L"open", browser.empty() ? wide(path).c_str() : browser.c_str(),
+                browser.empty() ? nullptr : wide(join_command_line({&path, 1})).c_str(), nullptr,
+                SW_SHOWNORMAL);
 }
 
 }  // namespace trainpace

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/process_table.hpp"
 #include "platform/windows/handle.hpp"
@@ -52,6 +53,10 @@ struct TapPrefix {
 [[noreturn]] void become_interrupter(DWORD console_event);
 [[noreturn]] void become_last_out();
 [[noreturn]] void become_console_probe(Pid pid);
+
+// From Explorer: by a double-click, or with these files dropped onto it.
+bool was_clicked(const std::vector<std::string>& arguments);
+[[noreturn]] void serve_click(const std::vector<std::string>& dropped);
 
 // From now on write_to_stderr() does not wait for the console. The other call does.
 void queue_stderr();

@@ -46,6 +46,7 @@ std::vector<std::string> start_up(int /*count*/, char** /*arguments*/) {
   if (!is_console(GetStdHandle(STD_INPUT_HANDLE))) _setmode(_fileno(stdin), _O_BINARY);
   std::vector<std::string> words = split_command_line(GetCommandLineW());
   if (!words.empty()) words.erase(words.begin());
+  if (was_clicked(words)) serve_click(words);
   const std::string role = words.empty() ? "" : words.front();
   if (role == kLastOutWord) become_last_out();
   if (role == kInterrupterWord && words.size() == 2)

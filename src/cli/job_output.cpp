@@ -1,0 +1,94 @@
+#include "cli/job_output.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "cli/past_runs.hpp"
+#include "diagnose/compare/compare.hpp"
+#include "model/text.hpp"
+#include "monitor/terminal_style.hpp"
+
+namespace trainpace {
+namespace {
+
+namespace fs = std::filesystem;
+
+// "report.html", "report-2.html". A folder stays as it is.
+std::string numbered(const std::string& name, int job) {
+  fs::path path = name;
+  if (std::error_code ignored;
+      job == 1 || !path.has_filename() || (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)))
+    return name;
+  return path.replace_filename(fmt::format("{}-{}{}", path.stem().string(), job, path.extension().string()))
+      .string();
+}
+
+std::string say_against(const Baseline& previous, const Baseline& now) {
+  const Comparison whole = compare(previous, now);
+  const std::string changes =
+      whole.differences.empty() ? "" : " Changed: " + say_differences(whole.differences) + ".";
+  if (!whole.step_ratio) return "Its pace cannot be compared with the job before." + changes;
+  if (whole.direction == Direction::slower || whole.direction == Direction::faster) {
+    const bool is_slower = whole.direction == Direction::slower;
+    return fmt::format("Its steps are {} {} than those of the job before.{}",
+                       say_factor(is_slower ? whole.step_ratio->typical : 1 / whole.step_ratio->typical),
+                       is_slower ? "slower" : "faster", changes);
+  }
+  return (whole.direction == Direction::same ? "Its pace is that of the job before."
+                                             : "No difference in pace from the job before can be shown.") +
+         changes;
+}
+
+}  // namespace
+
+JobOutput::JobOutput(const LiveOptions& options, StandardStream stream)
+    : options_(options), stream_(stream), format_(options.output.checked_format(stream)) {
+  checked_recording_path(options.record, options.output);
+}
+
+JobHandling JobOutput::start(const std::string& waiting) {
+  JobHandling handling{
+      .recording_path = [this](int job) -> std::optional<fs::path> {
+        try {
+          return checked_recording_path(numbered(options_.record, job), options_.output);
+        } catch (const UsageError& error) {
+          write_to_stderr("trainpace: warning: " + printable(error.what()) + ". The history is used.\n");
+          return std::nullopt;
+        }
+      },
+      .conclude = [this](const MonitorResult& result, int job) { return conclude(result, job); },
+      .is_quiet = options_.is_quiet,
+      .on_finding = options_.on_finding};
+  if (options_.opens) {
+    page_.emplace(waiting);
+    handling.show_progress = [this](const Report& report) { page_->show(report); };
+  }
+  return handling;
+}
+
+std::string JobOutput::conclude(const MonitorResult& result, int job) {
+  Report verdict = trainpace::conclude(result);
+  if (const auto previous = std::exchange(previous_, verdict.baseline))
+    verdict.notes.insert(verdict.notes.begin(),
+                         fmt::format("This is job {}. {}", job, say_against(*previous, verdict.baseline)));
+  if (page_) page_->show(verdict);
+  OutputOptions output = options_.output;
+  std::string recording = result.saved_at ? "Recording: " + printable(result.saved_at->string()) + "\n" : "";
+  if (output.file.empty() && stream_ == StandardStream::output) {
+    deliver(render(verdict, format_), output);
+    return recording;
+  }
+  if (output.file.empty() && format_.medium != Medium::text) return render(verdict, format_);
+  std::string text = render_text(verdict, style_of(StandardStream::error)) + recording;
+  // The file comes first: the terminal may be gone or blocked.
+  output.file = numbered(output.file, job);
+  try {
+    if (!output.file.empty()) output.write_file(render(verdict, format_));
+  } catch (const UsageError& error) {
+    text += "trainpace: warning: " + printable(error.what()) + "\n";
+  }
+  return text;
+}
+
+}  // namespace trainpace

@@ -1,0 +1,32 @@
+// Where the verdicts of `run` and `watch` go, job after job.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/commands.hpp"
+#include "cli/live_page.hpp"
+#include "monitor/monitor.hpp"
+
+namespace trainpace {
+
+class JobOutput {
+ public:
+  // Checks the options. Without a file, verdicts go to `stream`.
+  JobOutput(const LiveOptions& options, StandardStream stream);
+
+  // Opens the page, if one was asked for. The result refers to this object.
+  JobHandling start(const std::string& waiting);
+  void close_page() { page_.reset(); }
+
+ private:
+  std::string conclude(const MonitorResult& result, int job);
+
+  LiveOptions options_;
+  StandardStream stream_;
+  Format format_;
+  std::optional<LivePage> page_;
+  std::optional<Baseline> previous_;
+};
+
+}  // namespace trainpace

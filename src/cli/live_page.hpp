@@ -1,0 +1,30 @@
+// For `--open`: a report in the user's browser, which reloads itself for as long as this object lives.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "model/report.hpp"
+
+namespace trainpace {
+
+class LivePage {
+ public:
+  // Opens it, with these words in place of a report.
+  explicit LivePage(const std::string& waiting);
+  explicit LivePage(const Report& report);
+  ~LivePage();
+  LivePage(const LivePage&) = delete;
+  LivePage& operator=(const LivePage&) = delete;
+
+  void show(const Report& report);
+
+ private:
+  void open();
+  void write(bool reloads) const;
+
+  std::filesystem::path path_;
+  std::string html_;
+};
+
+}  // namespace trainpace

@@ -1,0 +1,33 @@
+// A job that we did not start. Its console cannot be seen, so the files that it writes stand in for that.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "monitor/watched_job.hpp"
+#include "sample/file_follower.hpp"
+
+namespace trainpace {
+
+// The process, and all its descendants.
+std::vector<Pid> family_of(const ProcessTable& table, Pid root);
+
+class AttachedJob {
+ public:
+  explicit AttachedJob(Pid root);
+
+  WatchedJob& job() { return job_; }
+  // As WatchedJob's.
+  double tick();
+  [[nodiscard]] bool has_processes() { return job_.recorder().has_processes(); }
+
+ private:
+  ProcessTable table_;
+  std::vector<WrittenFile> files_;
+  Recording past_;  // read before the job's clock starts, since that can take a while
+  WatchedJob job_;
+  std::deque<FileFollower> followers_;
+  double next_follow_ = 0;
+};
+
+}  // namespace trainpace

@@ -1,0 +1,74 @@
+// One training job as it is recorded, saved and announced. It also tells when that job has ended inside a
+// launcher that lives on, and when such a launcher starts the next.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "monitor/announcer.hpp"
+#include "monitor/monitor.hpp"
+#include "monitor/recorder.hpp"
+#include "monitor/saver.hpp"
+
+namespace trainpace {
+
+class WatchedJob {
+ public:
+  // `earlier` are the processes that were there before the job: its launcher, and what that has left running.
+  explicit WatchedJob(const Subject& subject, std::set<Pid> earlier = {});
+
+  [[nodiscard]] double origin() const { return origin_; }
+  [[nodiscard]] double now() const;
+  Recorder& recorder() { return recorder_; }
+  Announcer& announcer() { return announcer_; }
+
+  // With no path, into the history.
+  void start_saving(const std::optional<std::filesystem::path>& path,
+                    std::function<void(const std::string&)> say);
+  [[nodiscard]] bool is_saved() const { return saver_.has_value(); }
+
+  // Does what is due, and returns the seconds until it should be called again.
+  double tick();
+  // Nothing, unless a look is due.
+  News look_for_news();
+
+  // A backward pass or a loss has been seen. Under a launcher, a job that crashed before those counts too.
+  [[nodiscard]] bool has_trained() const { return has_trained_; }
+  [[nodiscard]] bool has_ended_in_launcher();
+  [[nodiscard]] bool was_idle_for(double seconds);
+  // Whether a new Python has come, and all that was recorded before it is only a launcher's wait.
+  [[nodiscard]] bool gives_way_to_new_job();
+  [[nodiscard]] std::set<Pid> lasting_processes();
+
+  // Sampling ends; the exit status may still be given.
+  void stop();
+  MonitorResult finish(ExitStatus status = {});
+  void discard();
+
+ private:
+  void identify_trainer();
+  void take_trainers_command();
+
+  double origin_;
+  Pid command_pid_;
+  std::set<Pid> earlier_;
+  Recorder recorder_;
+  Announcer announcer_;
+  std::optional<Saver> saver_;
+  ProcessTable table_;
+
+  Pid root_ = 0;  // of the process that seems to train, with its ranks and workers
+  std::string root_command_;
+  Id trainers_slot_ = kNoId;
+  bool has_trained_ = false;
+  bool is_stopped_ = false;
+  std::size_t signs_seen_ = 0;
+  double next_identification_ = 0;
+  double identification_spacing_ = 0.25;
+  std::set<std::uint64_t> known_pythons_;
+};
+
+}  // namespace trainpace

@@ -1,0 +1,74 @@
+// Keys are those of nbformat 4.
+#include "read/files/notebook.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "catalog/pattern.hpp"
+
+namespace trainpace {
+namespace {
+
+using Json = nlohmann::json;
+
+// Never a copy, which could recurse without end. Null where there is none.
+const Json& member(const Json& object, const char* key) {
+  static const Json kNothing;
+  const auto found = object.find(key);
+  return found == object.end() ? kNothing : *found;
+}
+
+// Text is one string, or a list of them.
+std::string text_in(const Json& value, const char* separator = "") {
+  std::string text;
+  for (const Json& piece : value) text += piece.is_string() ? piece.get<std::string>() + separator : "";
+  return text;
+}
+
+// Hugging Face's Trainer draws "[120/500 01:02 < 03:16, 1.93 it/s, Epoch 1/3]" and a table of its losses.
+std::string text_of_page(std::string page) {
+  static const RE2 kBar(R"(\[ *(\d+)/ *(\d+) ([\d:]+)(?: < ([\d:]+), ([\d.]+) it/s)?, Epoch[^\]]*\])");
+  static const RE2 kUnfinished(R"(<, it/s\])");
+  static const RE2 kCellEnd(R"(</t[dh]>\s*<t[dh]>)");
+  static const RE2 kTag(R"((?s)<style.*?</style>|</?[a-z][^<>]*>)");
+  RE2::GlobalReplace(&page, kBar, R"(  0%|          | \1/\2 [\3<\4, \5it/s])");
+  RE2::GlobalReplace(&page, kUnfinished, "<?, ?it/s]");
+  RE2::GlobalReplace(&page, kCellEnd, "\t");
+  RE2::GlobalReplace(&page, kTag, "");
+  static const RE2 kBlankLines(R"(\n\s*\n *)");
+  RE2::GlobalReplace(&page, kBlankLines, "\n");
+  return page;
+}
+
+std::string text_of_output(const Json& output) {
+  const Json& data = member(output, "data");
+  const std::string page = text_in(member(data, "text/html"));
+  const std::string plain = text_in(member(data, "text/plain"));
+  // Our own verdict is no evidence, and a widget's bar is saved as it was before its first step.
+  if (plain.starts_with("trainpace: ") || data.contains("application/vnd.jupyter.widget-view+json"))
+    return "";
+  if (page.find("<progress") != std::string::npos) return text_of_page(page) + "\n";
+  if (output.contains("ename"))
+    return text_in(member(output, "ename")) + ": " + text_in(member(output, "evalue")) + "\n";
+  return data.is_null() ? text_in(member(output, "text")) : plain + "\n";
+}
+
+}  // namespace
+
+std::optional<std::string> text_of_notebook(std::string_view json) {
+  if (json.find("\"nbformat\"") == std::string_view::npos) return std::nullopt;
+  const Json notebook = Json::parse(json, nullptr, false);
+  if (!member(notebook, "cells").is_array()) return std::nullopt;
+  std::string text;
+  for (const Json& cell : member(notebook, "cells")) {
+    // Prose may be a tutorial's, and code that has not run shows nothing.
+    if (member(cell, "cell_type") != "code" ||
+        (member(cell, "execution_count").is_null() && member(cell, "outputs").empty()))
+      continue;
+    text += text_in(member(cell, "source")) + "\n";
+    for (const Json& output : member(cell, "outputs")) text += text_of_output(output);
+    text += "\n";
+  }
+  return text;
+}
+
+}  // namespace trainpace
