@@ -45,6 +45,7 @@ class Cell:
         self._messages: queue.Queue[dict[str, object]] = queue.Queue(10_000)
         self._is_recorded = False
         self._exit = 0
+        self._last_frame = ""
         self._display: Any = None
         self._streams = [sys.stdout, sys.stderr]
         self._writes = [self._listen_to(stream) for stream in self._streams]
@@ -78,7 +79,10 @@ class Cell:
         return original, write
 
     def _see_display(self, message: Any) -> Any:
-        self._pass_on(frame_of_html_bar(message["content"].get("data", {}).get("text/html", "")))
+        frame = frame_of_html_bar(message["content"].get("data", {}).get("text/html", ""))
+        if frame and frame != self._last_frame:
+            self._last_frame = frame
+            self._pass_on(frame)
         return message
 
     def _pass_on(self, text: object, on_stderr: bool = True) -> None:

@@ -69,9 +69,10 @@ JobHandling JobOutput::start(const std::string& waiting) {
 
 std::string JobOutput::conclude(const MonitorResult& result, int job) {
   Report verdict = trainpace::conclude(result);
-  if (const auto previous = std::exchange(previous_, verdict.baseline))
+  if (previous_)
     verdict.notes.insert(verdict.notes.begin(),
-                         fmt::format("This is job {}. {}", job, say_against(*previous, verdict.baseline)));
+                         fmt::format("This is job {}. {}", job, say_against(*previous_, verdict.baseline)));
+  if (verdict.baseline.seconds_per_step || !previous_) previous_ = verdict.baseline;
   if (page_) page_->show(verdict);
   OutputOptions output = options_.output;
   std::string recording = result.saved_at ? "Recording: " + printable(result.saved_at->string()) + "\n" : "";

@@ -62,6 +62,8 @@ int record_notebook_cell(std::int64_t kernel) {
                   .environment = table.initial_environment(kernel),
                   .pid = kernel,
                   .is_attached = true});
+  // The cell is the job, however old its kernel is.
+  job.recorder().recording().header.age_seconds = 1;
   std::optional<ExitStatus> status;
   while (!status) {
     {

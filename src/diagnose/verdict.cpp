@@ -145,6 +145,15 @@ void note_limits(const Analysis& analysis, Report& report) {
     report.notes.push_back(
         fmt::format("The run was stopped for {}, which is left out.", say_duration(run.paused_seconds)));
   }
+  const Progress& progress = run.progress;
+  const bool ended_unseen =
+      run.attachment ? run.attachment->has_ended : run.ending.kind == EndKind::interrupted;
+  if (ended_unseen && run.ending.status == ExitStatus{} && progress.last_step && progress.total_steps &&
+      progress.last_step->value + 1 < progress.total_steps->value) {
+    report.notes.push_back(fmt::format(
+        "It ended early, at step {} of {}. Whether it was stopped, killed or crashed cannot be seen.",
+        say_count(progress.last_step->value), say_count(progress.total_steps->value)));
+  }
   if (run.ending.kind == EndKind::hung_up && value_of(main_host(run).system) != System::windows)
     report.notes.emplace_back("Start long runs under tmux or nohup, so that they outlive the terminal.");
 }

@@ -59,7 +59,8 @@ class Session {
   }
 
   std::unique_ptr<WatchedJob> begin_anew() {
-    return std::exchange(job_, std::make_unique<WatchedJob>(subject_, job_->lasting_processes()));
+    return std::exchange(job_,
+                         std::make_unique<WatchedJob>(subject_, job_->lasting_processes(), number_ > 1));
   }
 
   void follow_launcher() {
@@ -67,9 +68,9 @@ class Session {
       conclude_ended();
       if (!job_->is_saved()) reporter_.start_saving(*job_, number_);
       job_->stop();
+      ++number_;
       ended_ = begin_anew();
       ended_at_ = monotonic_seconds();
-      ++number_;
     } else if (job_->gives_way_to_new_job()) {
       begin_anew()->discard();
       reporter_.start_saving(*job_, number_);
@@ -99,6 +100,8 @@ class Session {
       return;
     }
     job_->discard();
+    // A launcher of several jobs succeeds whatever became of the last.
+    if (number_ > 2 && status.code == 0) status = {};
     if (ended_) write_to_stderr(reporter_.conclude(*ended_, number_ - 1, status, nullptr));
   }
 

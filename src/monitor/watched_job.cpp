@@ -13,10 +13,11 @@
 
 namespace trainpace {
 
-WatchedJob::WatchedJob(const Subject& subject, std::set<Pid> earlier)
+WatchedJob::WatchedJob(const Subject& subject, std::set<Pid> earlier, bool follows_a_job)
     : origin_(monotonic_seconds()),
       command_pid_(subject.pid),
       earlier_(std::move(earlier)),
+      follows_a_job_(follows_a_job),
       recorder_(subject, origin_),
       announcer_(style_of(StandardStream::error)) {}
 
@@ -52,7 +53,7 @@ News WatchedJob::look_for_news() {
 
 // This takes a copy of the whole run, so it is done ever more rarely.
 void WatchedJob::identify_trainer() {
-  constexpr double kLongestBeforeTraining = 3;
+  constexpr double kLongestBeforeTraining = 1;
   constexpr double kLongestSeconds = 120;
   identification_spacing_ = std::min(2 * identification_spacing_,
                                      has_trained_ || now() > 600 ? kLongestSeconds : kLongestBeforeTraining);
@@ -66,14 +67,22 @@ void WatchedJob::identify_trainer() {
   if (std::exchange(trainers_slot_, slot_id) == slot_id && has_trained_ &&
       !recorder_.tree().live().contains(root_))
     return;
-  // A bar alone may be a download, or the preparing of data.
+  // A script's own helper may fail too, as a probe for a package does.
   const bool has_crashed = !earlier_.empty() && main->starts > 0 &&
-                           std::ranges::count(recording.messages, kExceptionMessage, &Message::id) > 0;
+                           std::ranges::any_of(recording.messages, [&](const Message& message) {
+                             return (follows_a_job_ && message.id == kExceptionMessage) ||
+                                    message.text.find("out of memory") != std::string::npos;
+                           });
+  // A bar alone may be a download, or the preparing of data.
   has_trained_ = has_trained_ || recorder_.has_seen_training() || !run.losses.training.empty() || has_crashed;
-  const bool is_alive = recorder_.tree().live().contains(main->pid);
-  if (!is_alive && root_ != 0 && recorder_.tree().live().contains(root_) && !earlier_.contains(root_) &&
-      root_ != command_pid_)
+  const bool is_alive =
+      table_.identity(main->pid).value_or(ProcessIdentity{.state = ProcessState::ended}).state !=
+      ProcessState::ended;
+  // What has ended is not what prints now.
+  if (!is_alive && !has_crashed) {
+    if (!recorder_.tree().live().contains(root_)) root_ = 0;
     return;
+  }
   root_ = is_alive ? job_root(table_, main->pid) : main->pid;
   const auto slot = std::ranges::find(recording.processes, root_, &ProcessSlot::pid);
   if (slot != recording.processes.end()) root_command_ = slot->command;
@@ -100,7 +109,7 @@ bool WatchedJob::has_ended_in_launcher() {
       std::ranges::any_of(live, [&](const auto& entry) { return recorder_.is_training(entry.first); }))
     return false;
   identify_trainer();
-  return !live.contains(root_);
+  return root_ != 0 && !live.contains(root_);
 }
 
 bool WatchedJob::was_idle_for(double seconds) {

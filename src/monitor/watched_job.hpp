@@ -18,7 +18,7 @@ namespace trainpace {
 class WatchedJob {
  public:
   // `earlier` are the processes that were there before the job: its launcher, and what that has left running.
-  explicit WatchedJob(const Subject& subject, std::set<Pid> earlier = {});
+  explicit WatchedJob(const Subject& subject, std::set<Pid> earlier = {}, bool follows_a_job = false);
 
   [[nodiscard]] double origin() const { return origin_; }
   [[nodiscard]] double now() const;
@@ -55,6 +55,7 @@ class WatchedJob {
   double origin_;
   Pid command_pid_;
   std::set<Pid> earlier_;
+  bool follows_a_job_;
   Recorder recorder_;
   Announcer announcer_;
   std::optional<Saver> saver_;

@@ -44,6 +44,16 @@ void add_behind_tee(const ProcessTable& table, const std::set<std::string>& pipe
   }
 }
 
+// `accelerate launch` reads its training's stderr, and prints it again.
+void add_behind_launcher(const ProcessTable& table, Pid pid, std::vector<WrittenFile>& found) {
+  const Pid parent = table.identity(pid).value_or(ProcessIdentity{}).parent;
+  const std::vector<std::string> words = table.arguments(parent);
+  if (std::ranges::count(words, "launch") == 0) return;
+  for (const OpenFile& file : written_by(table, parent)) {
+    if (file.number == 2) add_open(table, parent, file, found);
+  }
+}
+
 // TensorBoard's own writer opens its file for each write only. The name holds the writer's pid.
 void add_closed_events(const ProcessTable& table, const std::vector<Pid>& job,
                        std::vector<WrittenFile>& found) {
@@ -107,6 +117,7 @@ std::vector<WrittenFile> files_written_by(const ProcessTable& table, const std::
     }
   }
   add_behind_tee(table, pipes, found);
+  add_behind_launcher(table, job.front(), found);
   for (const auto& [pid, file] : logs) add_open(table, pid, file, found);
   add_closed_events(table, job, found);
   constexpr std::size_t kMostFiles = 12;

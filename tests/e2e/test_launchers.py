@@ -43,7 +43,8 @@ def test_each_job_of_a_launcher_gets_its_recording_and_its_verdict():
         _, rest = process.communicate(timeout=PATIENCE)
     assert (process.returncode, rest) == (0, b"")
     assert "This is job 2." in second
-    assert "batch size 1 → 2" in second
+    assert "It ended early, at step 40 of 60" in second
+    assert "batch_size 1 → 2" in second
     reports = [explain(file) for file in sorted(Path("jobs").iterdir())]
     assert [(each["pace"]["last_step"], each["ending"]["kind"]) for each in reports] == [
         (60, "finished"),
@@ -64,6 +65,16 @@ def test_a_script_around_one_training_is_one_run_with_its_exit_status(script):
     )
     assert (done.returncode, done.stderr.count(b"Recording: ")) == (3, 1)
     assert query("one.db", "SELECT exit_code FROM header") == [(3,)]
+
+
+def test_a_trainings_own_helper_is_no_job(script):
+    helper = script("for n in range(1, 60): print(f'{n}/59 [00:01<00:01, 20.0it/s]'); time.sleep(0.05)")
+    training = script("""
+        import subprocess
+        subprocess.run(sys.argv[1:])
+        for n in range(1, 50): print(f"step {n}/49 loss 1.0"); time.sleep(0.05)
+    """)
+    assert run(wrapped([*training, *helper])).stderr.count(b"Recording: ") == 1
 
 
 def test_between_jobs_what_holds_gpu_memory_is_named_and_a_crash_gets_the_guis_labels():

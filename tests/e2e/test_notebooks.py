@@ -80,8 +80,10 @@ def test_the_trainers_html_bar_is_read():
     page = """<div><progress value='120' max='500' style='width:300px;'></progress>
       [120/500 01:02 < 03:16, 1.93 it/s, Epoch 0.72/3]</div>"""
     shown = nbformat.v4.new_output("display_data", {"text/html": page, "text/plain": "<HTML object>"})
+    bar = nbformat.v4.new_output("stream", text="100%|##| 900/900 [00:09<00:00, 99.0it/s]")
+    earlier = nbformat.v4.new_code_cell("download()", execution_count=1, outputs=[bar])
     cell = nbformat.v4.new_code_cell("trainer.train()", execution_count=1, outputs=[shown])
-    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), "saved.ipynb")
+    nbformat.write(nbformat.v4.new_notebook(cells=[earlier, cell]), "saved.ipynb")
     pace = explain("saved.ipynb")["pace"]
     assert (pace["last_step"], pace["total_steps"], pace["reported_seconds_per_step"]) == (
         120,

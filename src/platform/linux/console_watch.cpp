@@ -1,9 +1,11 @@
 // A Linux terminal's window does not affect the processes in it.
 #include "platform/console_watch.hpp"
 
+#include <tuple>
+
 namespace trainpace {
 
-ConsoleWatch::ConsoleWatch(Pid /*pid*/) {}
+ConsoleWatch::ConsoleWatch(Pid /*pid*/) { std::ignore = std::tie(latest_, prints_there_); }
 
 void ConsoleWatch::add_to(MachineReading& /*machine*/) {
 }  // NOLINT(readability-convert-member-functions-to-static)

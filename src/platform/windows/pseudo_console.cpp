@@ -59,7 +59,10 @@ void PseudoConsole::connect() {
   constexpr DWORD kLineEditing = ENABLE_LINE_INPUT | ENABLE_ECHO_INPUT;
   SetConsoleMode(keyboard_.get(),
                  (keyboard_mode_ & ~kLineEditing) | ENABLE_PROCESSED_INPUT | ENABLE_VIRTUAL_TERMINAL_INPUT);
-  std::thread([this] { forward_keys(); }).detach();
+  std::thread([this] {
+    forward_keys();
+    SetEvent(keyboard_released_.get());
+  }).detach();
 }
 
 void PseudoConsole::forward_keys() {
@@ -70,6 +73,7 @@ void PseudoConsole::forward_keys() {
     if (ReadConsoleW(keyboard_.get(), typed.data(), typed.size(), &count, nullptr) == FALSE &&
         GetLastError() != ERROR_OPERATION_ABORTED)
       return;
+    if (is_giving_back_) return;
     text.append(typed.data(), count);
     if (text.empty() || IS_HIGH_SURROGATE(text.back())) continue;
     if (!write_all(keys_.get(), narrow(std::exchange(text, {})))) return;
@@ -111,6 +115,14 @@ void PseudoConsole::close() {
 }
 
 void PseudoConsole::give_console_back() {
+  // A read that is left pending would take the user's next key, so it is given one.
+  is_giving_back_ = true;
+  const INPUT_RECORD key{
+      .EventType = KEY_EVENT,
+      .Event = {.KeyEvent = {.bKeyDown = TRUE, .wRepeatCount = 1, .uChar = {.UnicodeChar = L' '}}}};
+  if (DWORD count = 0; !wait_for_any({keyboard_released_.get()}, 0) &&
+                       WriteConsoleInputW(keyboard_.get(), &key, 1, &count) != FALSE)
+    wait_for_any({keyboard_released_.get()}, 1);
   // It may have asked for keys and changes of focus as escape codes, and hidden the cursor.
   if (has_answered_) TextOutput(users_screen()).write("\x1b[?9001l\x1b[?1004l\x1b[?25h");
   SetConsoleMode(keyboard_.get(), keyboard_mode_);

@@ -44,6 +44,8 @@ class PseudoConsole {
   DWORD keyboard_mode_ = 0;
   DWORD screen_mode_ = 0;
   std::atomic<COORD> size_;
+  SystemHandle keyboard_released_ = make_event();
+  std::atomic<bool> is_giving_back_ = false;
   bool has_answered_ = false;
   bool has_heard_of_focus_ = false;
 };

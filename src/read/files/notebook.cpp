@@ -3,7 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <tuple>
+
 #include "catalog/pattern.hpp"
+#include "model/text.hpp"
 
 namespace trainpace {
 namespace {
@@ -58,17 +61,28 @@ std::optional<std::string> text_of_notebook(std::string_view json) {
   if (json.find("\"nbformat\"") == std::string_view::npos) return std::nullopt;
   const Json notebook = Json::parse(json, nullptr, false);
   if (!member(notebook, "cells").is_array()) return std::nullopt;
-  std::string text;
+  std::vector<std::string> cells;
+  // Cells share no counter and no clock, so only one training is kept: the last with a loss, or else with a
+  // bar.
+  static const RE2 kLoss(R"((?i)loss\W{0,3}\d|Training Loss)");
+  static const RE2 kBar(R"(\d+/\d+ \[)");
+  std::size_t kept = 0;
+  int kept_rank = 0;
   for (const Json& cell : member(notebook, "cells")) {
     // Prose may be a tutorial's, and code that has not run shows nothing.
     if (member(cell, "cell_type") != "code" ||
         (member(cell, "execution_count").is_null() && member(cell, "outputs").empty()))
       continue;
-    text += text_in(member(cell, "source")) + "\n";
-    for (const Json& output : member(cell, "outputs")) text += text_of_output(output);
-    text += "\n";
+    std::string outputs;
+    for (const Json& output : member(cell, "outputs")) outputs += text_of_output(output);
+    const int rank =
+        RE2::PartialMatch(outputs, kLoss) ? 2 : static_cast<int>(RE2::PartialMatch(outputs, kBar));
+    if (rank > 0 && rank < kept_rank) continue;
+    if (rank > 0 && kept_rank > 0) cells[kept].clear();
+    if (rank > 0) std::tie(kept, kept_rank) = std::pair(cells.size(), rank);
+    cells.push_back(text_in(member(cell, "source")) + '\n' + outputs);
   }
-  return text;
+  return joined(cells, "\n");
 }
 
 }  // namespace trainpace

@@ -28,10 +28,9 @@ constexpr std::array kPlaces{"/usr/lib/wsl/lib/", "", "/usr/local/nvidia/lib64/"
 // Older Windows drivers keep it outside the system's folder.
 void* load_nvml() {
   if (this_system().is_windows) {
-    void* handle = load_library("nvml.dll");
+    if (void* handle = load_library("nvml.dll")) return handle;
     const auto programs = environment_variable("ProgramFiles");
-    return handle != nullptr || !programs ? handle
-                                          : load_library(*programs + R"(\NVIDIA Corporation\NVSMI\nvml.dll)");
+    return programs ? load_library(*programs + R"(\NVIDIA Corporation\NVSMI\nvml.dll)") : nullptr;
   }
   for (const std::string place : kPlaces) {
     if (void* handle = load_library(place + "libnvidia-ml.so.1")) return handle;
