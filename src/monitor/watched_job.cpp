@@ -12,6 +12,15 @@
 #include "sample/jobs.hpp"
 
 namespace trainpace {
+namespace {
+
+// The tree may be a second behind.
+bool is_running(const ProcessTable& table, Pid pid) {
+  const auto identity = table.identity(pid);
+  return identity && identity->state != ProcessState::ended;
+}
+
+}  // namespace
 
 WatchedJob::WatchedJob(const Subject& subject, std::set<Pid> earlier, bool follows_a_job)
     : origin_(monotonic_seconds()),
@@ -64,8 +73,8 @@ void WatchedJob::identify_trainer() {
   if (main == nullptr) return;
   // The next job takes over the slot of one with a like command.
   const auto slot_id = static_cast<Id>(main - run.hosts.front().processes.data());
-  if (std::exchange(trainers_slot_, slot_id) == slot_id && has_trained_ &&
-      !recorder_.tree().live().contains(root_))
+  if (std::exchange(trainers_slot_, slot_id) == slot_id && has_trained_ && root_ != 0 &&
+      !is_running(table_, root_))
     return;
   // A script's own helper may fail too, as a probe for a package does.
   const bool has_crashed = !earlier_.empty() && main->starts > 0 &&
@@ -75,12 +84,10 @@ void WatchedJob::identify_trainer() {
                            });
   // A bar alone may be a download, or the preparing of data.
   has_trained_ = has_trained_ || recorder_.has_seen_training() || !run.losses.training.empty() || has_crashed;
-  const bool is_alive =
-      table_.identity(main->pid).value_or(ProcessIdentity{.state = ProcessState::ended}).state !=
-      ProcessState::ended;
+  const bool is_alive = is_running(table_, main->pid);
   // What has ended is not what prints now.
   if (!is_alive && !has_crashed) {
-    if (!recorder_.tree().live().contains(root_)) root_ = 0;
+    if (!is_running(table_, root_)) root_ = 0;
     return;
   }
   root_ = is_alive ? job_root(table_, main->pid) : main->pid;
