@@ -19,6 +19,7 @@ wait_for("quit")
 TRAINING = """
 import sys, time
 is_killed = sys.argv[1].endswith("2")
+time.sleep(2)  # as imports do
 for step in range(1, 61):
     time.sleep(0.05)
     print(f"step {step}/60 loss {1 / step}", flush=True)

@@ -65,8 +65,9 @@ class Relay {
     options.inherited = {tap_.get(), command_.process.get(), job_.get(), channels_.screen_is_full()};
     try {
       recorder_ = spawn(own_invocation(arguments), options);
-    } catch (const std::system_error&) {
-      warn("the recorder could not be started. The command is not affected.");
+    } catch (const std::system_error& error) {
+      warn("the recorder could not be started (" + std::string(trimmed(error.code().message())) +
+           "). The command is not affected.");
     }
     tap_.close();
   }

@@ -1,10 +1,15 @@
 #include "platform/shared_file.hpp"
 
+#include <tuple>
+
 #include "platform/windows/handle.hpp"
 
 namespace trainpace {
 
-SharedFile::SharedFile(const std::filesystem::path& path) { path_.assign(path); }
+SharedFile::SharedFile(const std::filesystem::path& path) {
+  path_.assign(path);
+  std::ignore = descriptor_;
+}
 
 SharedFile::~SharedFile() = default;
 
