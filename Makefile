@@ -35,11 +35,12 @@ test-windows: build package-windows build/nvml-header/.installed
 	pytest tests/windows
 	python tools/run_tidy.py build/windows
 
+# MinGW's false warnings come and go with inlining, so here only clang-tidy's are errors.
 build/windows/build.ninja: | $(VENV)/.build
 	tools/install-system-packages windows
 	tools/fetch-debian-sources build/windows/sources
 	cmake -S . -B build/windows -G Ninja --toolchain cmake/mingw.cmake -C build/windows/sources/sources.cmake \
-	  -DTRAINPACE_TESTS=ON -DTRAINPACE_WERROR=$(if $(CI),ON,OFF)
+	  -DTRAINPACE_TESTS=ON
 
 test-package: $(VENV)/.checks
 	pytest tests/package

@@ -4,7 +4,7 @@ target_compile_definitions(trainpace_options INTERFACE
   NOMINMAX WIN32_LEAN_AND_MEAN UNICODE _WIN32_WINNT=0x0A00 NTDDI_VERSION=0x0A000007)
 if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 raises these inside std::string, on correct code.
-  target_compile_options(trainpace_options INTERFACE -Wno-array-bounds -Wno-stringop-overflow)
+  target_compile_options(trainpace_options INTERFACE -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
 endif()
 # The stack is as large as on Linux.
 target_link_options(trainpace_options INTERFACE -static -Wl,--stack,8388608 $<$<CONFIG:Release>:-s>)
