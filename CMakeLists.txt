@@ -29,7 +29,7 @@ target_compile_definitions(trainpace_options INTERFACE TRAINPACE_VERSION="${PROJ
 target_include_directories(trainpace_options INTERFACE src)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli/[^/]*|monitor/metrics_server\\.cpp)$")
 if(WIN32)
   set(other_system linux)
 else()
@@ -42,9 +42,13 @@ target_link_libraries(trainpace_core PUBLIC
   trainpace_options fmt::fmt nlohmann_json::nlohmann_json re2::re2 SQLite3::SQLite3 Threads::Threads
   tomlplusplus::tomlplusplus yaml-cpp::yaml-cpp protozero ${CMAKE_DL_LIBS})
 
+# Only this file sees the HTTP library, whose flags differ by where it came from.
+add_library(trainpace_http STATIC src/monitor/metrics_server.cpp)
+target_link_libraries(trainpace_http PUBLIC trainpace_core PRIVATE httplib)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(trainpace ${cli_sources})
-target_link_libraries(trainpace PRIVATE trainpace_core CLI11::CLI11)
+target_link_libraries(trainpace PRIVATE trainpace_http CLI11::CLI11)
 # For `make portable`.
 set_target_properties(trainpace PROPERTIES BUILD_RPATH "$ORIGIN/lib")
 

@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CALLERS_PATH := $(PATH)
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: build demo test test-unit test-e2e test-package windows package-windows test-windows lab pairs fit gpu-check portable stand-ins lint format system configure
+.PHONY: build demo test test-unit test-e2e test-package test-cluster bench-merge windows package-windows test-windows lab pairs fit gpu-check portable stand-ins lint format system configure
 
 build: configure
 	cmake --build build --target trainpace
@@ -38,12 +38,20 @@ test-windows: build package-windows build/nvml-header/.installed
 # MinGW's false warnings come and go with inlining, so here only clang-tidy's are errors.
 build/windows/build.ninja: | $(VENV)/.build
 	tools/install-system-packages windows
-	tools/fetch-debian-sources build/windows/sources
+	tools/fetch-debian-sources build/windows/sources windows
 	cmake -S . -B build/windows -G Ninja --toolchain cmake/mingw.cmake -C build/windows/sources/sources.cmake \
 	  -DTRAINPACE_TESTS=ON
 
 test-package: $(VENV)/.checks
 	pytest tests/package
+
+test-cluster: build $(VENV)/.checks $(VENV)/.training
+	tools/install-system-packages cluster
+	pytest tests/cluster
+
+bench-merge: build
+	cmake --build build --target write_nodes
+	python lab/bench_merge.py
 
 lab: build stand-ins $(VENV)/.training $(VENV)/.lab
 	python lab/run_lab.py $(CASES)
@@ -96,8 +104,11 @@ format: $(VENV)/.checks
 
 configure: build/build.ninja
 
+# Without Debian's source of the HTTP library, CMake takes the system's build of it, or fetches it.
 build/build.ninja: | $(VENV)/.build
+	-tools/fetch-debian-sources build/sources
 	cmake -S . -B build -G Ninja -DTRAINPACE_TESTS=ON -DTRAINPACE_WERROR=$(if $(CI),ON,OFF) \
+	  $$(test -e build/sources/sources.cmake && echo -C build/sources/sources.cmake) \
 	  $$(command -v ccache >/dev/null && echo -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 system:

@@ -89,6 +89,20 @@ else()
   fetch_library(re2 re2::re2 google/re2 2022-06-01)
 endif()
 
+# The header alone is best: a system's build loads OpenSSL and two compressors into each of our processes.
+add_library(httplib INTERFACE)
+if(TRAINPACE_SYSTEM_LIBRARIES AND PkgConfig_FOUND AND NOT FETCHCONTENT_SOURCE_DIR_HTTPLIB)
+  pkg_check_modules(HTTPLIB QUIET IMPORTED_TARGET cpp-httplib>=0.11)
+endif()
+if(HTTPLIB_FOUND AND NOT FETCHCONTENT_SOURCE_DIR_HTTPLIB)
+  target_link_libraries(httplib INTERFACE PkgConfig::HTTPLIB)
+else()
+  FetchContent_Declare(httplib GIT_REPOSITORY https://github.com/yhirose/cpp-httplib.git GIT_TAG v0.11.4
+    SOURCE_SUBDIR only-the-header)
+  FetchContent_MakeAvailable(httplib)
+  target_include_directories(httplib SYSTEM INTERFACE "${httplib_SOURCE_DIR}")
+endif()
+
 if(TRAINPACE_SYSTEM_LIBRARIES)
   find_package(SQLite3 3.31 QUIET)
 endif()

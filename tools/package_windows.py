@@ -13,6 +13,7 @@ BUILD = Path("build/windows")
 # What is linked into it, by the Debian package that has its licence.
 LIBRARIES = {
     "CLI11": "libcli11-dev",
+    "cpp-httplib": "libcpp-httplib-dev",
     "fmt": "libfmt-dev",
     "nlohmann-json": "nlohmann-json3-dev",
     "protozero": "libprotozero-dev",

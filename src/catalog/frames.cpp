@@ -19,7 +19,7 @@ std::vector<FrameMarker> load_markers() {
          .hold = row.choice<Hold>("hold", {"normal", "sealed", "open", "weak"}),
          .role = row.choice<FrameRole>(
              "role", {"none", "loader_worker", "launcher", "process_root", "no_gradients", "training_step",
-                      "generates", "blocks", "debugs"})});
+                      "generates", "blocks", "debugs", "communicates", "shards", "replicates"})});
   }
   return markers;
 }

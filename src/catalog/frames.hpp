@@ -25,6 +25,9 @@ enum class FrameRole : std::uint8_t {
   generates,
   blocks,  // waits for another thread, process or machine
   debugs,
+  communicates,  // with other ranks
+  shards,        // the same, with the weights split between them
+  replicates,    // one process runs the model on several GPUs
 };
 
 struct FrameMarker {

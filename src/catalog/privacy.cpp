@@ -9,6 +9,7 @@ namespace {
 
 struct Privacy {
   std::vector<std::string> variables;
+  std::vector<std::string> launch_variables;
   Pattern secret_name;
   Pattern harmless_name;
   std::vector<Pattern> shapes;
@@ -18,6 +19,7 @@ const Privacy& privacy() {
   static const Privacy kPrivacy = [] {
     const Table table = Table::load("privacy");
     Privacy loaded{.variables = table.texts("variables"),
+                   .launch_variables = table.texts("launch_variables"),
                    .secret_name = table.pattern("secret_name"),
                    .harmless_name = table.pattern("harmless_name")};
     for (const std::string& shape : table.texts("secret_shapes"))
@@ -31,6 +33,10 @@ const Privacy& privacy() {
 
 bool is_recordable_variable(std::string_view name) {
   return std::ranges::find(privacy().variables, name) != privacy().variables.end();
+}
+
+bool is_launch_variable(std::string_view name) {
+  return std::ranges::count(privacy().launch_variables, name) > 0;
 }
 
 bool is_secret_name(std::string_view flag_or_variable) {

@@ -9,6 +9,7 @@
 namespace trainpace {
 
 bool is_recordable_variable(std::string_view name);
+bool is_launch_variable(std::string_view name);
 bool is_secret_name(std::string_view flag_or_variable);
 const std::vector<Pattern>& secret_shapes();
 

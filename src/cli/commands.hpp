@@ -39,11 +39,13 @@ struct LiveOptions {
   bool is_quiet = false;
   bool opens = false;
   std::string on_finding;
+  std::string metrics;
   OutputOptions output;
 };
 
 struct RunOptions {
   std::vector<std::string> command;
+  bool inspects = false;
   LiveOptions live;
 };
 

@@ -10,7 +10,7 @@
 #include "catalog/gpus.hpp"
 #include "cli/commands.hpp"
 #include "cli/past_runs.hpp"
-#include "derive/derive.hpp"
+#include "derive/nodes.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "platform/system.hpp"
@@ -28,20 +28,21 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Gathered {
-  std::vector<Run> recorded;
+  RunGatherer recorded;
+  std::vector<std::string> notes;
   Inputs texts;
   TextMask* mask = nullptr;
 };
 
 void read_recording(const fs::path& path, Gathered& gathered) {
-  const Recording recording = load_recording(path);
+  Recording recording = load_recording(path);
   if (TextMask* const mask = gathered.mask) {
     mask->learn_host(recording.header.host_name);
     for (const Frame& frame : recording.frames) mask->learn(frame.file);
     for (const ProcessSlot& process : recording.processes) mask->learn(process.command);
     for (const Variable& entry : recording.set_up) mask->learn(entry.name + "=" + entry.value);
   }
-  gathered.recorded.push_back(derive_run(recording));
+  gathered.recorded.add(std::move(recording));
 }
 
 void read_text(const std::string& name, std::istream& stream, const std::string& head, Gathered& gathered) {
@@ -84,10 +85,25 @@ void read_path(const fs::path& path, Gathered& gathered) {
   read_stream(path.string(), stream, gathered);
 }
 
+// A node that died in its first write must not cost the verdict on the others.
+void read_recordings(const std::vector<fs::path>& paths, Gathered& gathered) {
+  std::size_t failures = 0;
+  for (const fs::path& path : paths) {
+    try {
+      read_recording(path, gathered);
+    } catch (const BadRecording& error) {
+      if (++failures == paths.size()) throw;
+      gathered.notes.push_back(fmt::format("Passed over: {}.", error.what()));
+    }
+  }
+}
+
 void read_folder(const fs::path& folder, Gathered& gathered) {
   const std::vector<fs::path> recordings = recordings_in(folder);
-  for (const fs::path& path : recordings) read_path(path, gathered);
-  if (!recordings.empty()) return;
+  if (!recordings.empty()) {
+    read_recordings(recordings, gathered);
+    return;
+  }
   const FolderListing listing = files_worth_reading(folder);
   if (listing.left_out > 0)
     gathered.texts.add_note(
@@ -146,7 +162,8 @@ Evidence evidence_from(const std::vector<std::string>& inputs, const std::string
     read_input(parts ? std::string((*parts)[1]) : given, gathered);
   }
   Evidence evidence = gathered.texts.is_empty() ? Evidence{} : gathered.texts.evidence();
-  add_recorded_runs(std::move(gathered.recorded), evidence);
+  add_recorded_runs(std::move(gathered.recorded).joined(), evidence);
+  std::ranges::move(gathered.notes, std::back_inserter(evidence.notes));
   if (pick && (pick == 0U || pick > evidence.runs.size()))
     throw UsageError(fmt::format("there is no run #{}: the input holds {}", *pick,
                                  say_count(std::ssize(evidence.runs), "run")));

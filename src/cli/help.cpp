@@ -20,7 +20,8 @@ is the command's.
 Examples:
   trainpace run -- python train.py --epochs 3
   trainpace run -o report.html -- accelerate launch train.py
-  trainpace run --record runs/ -- torchrun --nproc_per_node 4 train.py)"},
+  trainpace run --record runs/ -- torchrun --nproc_per_node 4 train.py
+  trainpace run --metrics 9400 -- python train.py)"},
     {"watch", R"(It needs no wrapping, and runs until Ctrl-C.
 
 Examples:
@@ -32,6 +33,7 @@ Examples:
     {"explain", R"(Examples:
   trainpace explain                      # the last run, also while it goes on
   trainpace explain -o report.html       # the same, with charts
+  trainpace explain recordings/4711/     # every node of a job, as one
   trainpace explain train.log config.toml --gpu 3060
   trainpace explain train.log --format markdown)"},
     {"top", R"(Ctrl-C leaves the view, and the training goes on. When the run ends, its verdict

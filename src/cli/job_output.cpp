@@ -8,6 +8,7 @@
 #include "diagnose/compare/compare.hpp"
 #include "model/text.hpp"
 #include "monitor/terminal_style.hpp"
+#include "render/metrics.hpp"
 
 namespace trainpace {
 namespace {
@@ -45,6 +46,30 @@ std::string say_against(const Baseline& previous, const Baseline& now) {
 JobOutput::JobOutput(const LiveOptions& options, StandardStream stream)
     : options_(options), stream_(stream), format_(options.output.checked_format(stream)) {
   checked_recording_path(options.record, options.output);
+  if (options.metrics.empty()) return;
+  metrics_address_ = parse_listen_address(options.metrics);
+  if (!metrics_address_)
+    throw UsageError(fmt::format(
+        "--metrics takes a port or HOST:PORT, as in 9400 or 0.0.0.0:9400, not \"{}\"", options.metrics));
+}
+
+void JobOutput::start_serving() try {
+  metrics_.emplace(*metrics_address_, render_metrics({}, unix_seconds()));
+  if (metrics_address_->port == 0)
+    write_to_stderr("trainpace: the metrics are at http://" + printable(metrics_->address().say()) +
+                    "/metrics\n");
+} catch (const std::runtime_error& error) {
+  write_to_stderr(printable(fmt::format(
+                      "trainpace: warning: cannot serve metrics on {}: {}. The training is not affected.",
+                      metrics_address_->say(), error.what())) +
+                  "\n");
+}
+
+void JobOutput::show(const Report& report) {
+  if (page_ &&
+      (report.pace.source != StepSource::none || report.ending.kind != EndKind::not_seen || !metrics_))
+    page_->show(report);
+  if (metrics_) metrics_->publish(render_metrics(report, unix_seconds()));
 }
 
 JobHandling JobOutput::start(const std::string& waiting) {
@@ -60,10 +85,10 @@ JobHandling JobOutput::start(const std::string& waiting) {
       .conclude = [this](const MonitorResult& result, int job) { return conclude(result, job); },
       .is_quiet = options_.is_quiet,
       .on_finding = options_.on_finding};
-  if (options_.opens) {
-    page_.emplace(waiting);
-    handling.show_progress = [this](const Report& report) { page_->show(report); };
-  }
+  if (options_.opens) page_.emplace(waiting);
+  if (metrics_address_) start_serving();
+  if (page_ || metrics_) handling.show_progress = [this](const Report& report) { show(report); };
+  handling.shows_start_up = metrics_.has_value();
   return handling;
 }
 
@@ -73,7 +98,7 @@ std::string JobOutput::conclude(const MonitorResult& result, int job) {
     verdict.notes.insert(verdict.notes.begin(),
                          fmt::format("This is job {}. {}", job, say_against(*previous_, verdict.baseline)));
   if (verdict.baseline.seconds_per_step || !previous_) previous_ = verdict.baseline;
-  if (page_) page_->show(verdict);
+  show(verdict);
   OutputOptions output = options_.output;
   std::string recording = result.saved_at ? "Recording: " + printable(result.saved_at->string()) + "\n" : "";
   if (output.file.empty() && stream_ == StandardStream::output) {

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/live_page.hpp"
+#include "monitor/metrics_server.hpp"
 #include "monitor/monitor.hpp"
 
 namespace trainpace {
@@ -15,16 +16,20 @@ class JobOutput {
   // Checks the options. Without a file, verdicts go to `stream`.
   JobOutput(const LiveOptions& options, StandardStream stream);
 
-  // Opens the page, if one was asked for. The result refers to this object.
+  // Opens the page and serves the metrics, if they were asked for. The result refers to this object.
   JobHandling start(const std::string& waiting);
   void close_page() { page_.reset(); }
 
  private:
+  void start_serving();
+  void show(const Report& report);
   std::string conclude(const MonitorResult& result, int job);
 
   LiveOptions options_;
   StandardStream stream_;
   Format format_;
+  std::optional<ListenAddress> metrics_address_;
+  std::optional<MetricsServer> metrics_;
   std::optional<LivePage> page_;
   std::optional<Baseline> previous_;
 };

@@ -37,6 +37,9 @@ void add_live_options(CLI::App& command, LiveOptions& live) {
       .add_option("--on-finding", live.on_finding,
                   "Run this for each serious finding, which it gets as JSON on stdin")
       ->type_name("COMMAND");
+  command
+      .add_option("--metrics", live.metrics, "Serve Prometheus metrics; on loopback, unless a host is given")
+      ->type_name("[HOST:]PORT");
   add_output_options(command, live.output);
 }
 
@@ -213,6 +216,7 @@ int dispatch(std::vector<std::string> arguments) {
 
   RunOptions running;
   CLI::App& run = *app.add_subcommand("run", "Run a training command, and say where its time goes");
+  run.add_flag("--inspect", running.inspects, "Also measure the model itself, from inside the process");
   add_live_options(run, running.live);
 
   WatchOptions watching;

@@ -227,7 +227,7 @@ Run derive_unpaused(const Recording& recording) {
   }
 
   SiteTable sites;
-  auto [processes, main] = derive_processes(recording, sites);
+  auto [processes, main, numbering] = derive_processes(recording, sites);
   Profile none;
   Profile& profile = main == kNoId ? none : processes[main].profile;
   // Access may be lost after a few samples, as when the process changes its user.
@@ -246,6 +246,9 @@ Run derive_unpaused(const Recording& recording) {
   Host& host = run.hosts.emplace_back(derive_host(recording, std::move(processes)));
   host.gpus = derive_gpus(recording, main, run.progress.first_step_time);
   run.uses_gpu = uses_gpu(host, main != kNoId && recording.processes[main].has_gpu_open == true);
+  run.distribution = derive_distribution(recording, main, numbering, run);
+  if (numbering.world_size > 1)
+    run.settings.values[Setting::world_size] = {.number = numbering.world_size, .origin = Origin::measured};
   run.is_slurm_job = std::ranges::count(recording.environment, "SLURM_JOB_ID", &Variable::name) > 0;
   run.gpu_pool_owner = gpu_pool_owner_in(recording);
   if (recording.header.age_seconds) {

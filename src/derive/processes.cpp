@@ -1,6 +1,7 @@
 #include "derive/processes.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "derive/classify.hpp"
@@ -12,6 +13,7 @@ struct StackMeaning {
   std::uint32_t site = 0;
   bool in_worker = false;
   bool in_launcher = false;
+  bool communicates = false;
 };
 
 class StackMeanings {
@@ -32,7 +34,8 @@ class StackMeanings {
     };
     return entry->second = {.site = sites_->intern(site),
                             .in_worker = any_has(FrameRole::loader_worker),
-                            .in_launcher = any_has(FrameRole::launcher)};
+                            .in_launcher = any_has(FrameRole::launcher),
+                            .communicates = any_has(FrameRole::communicates) || any_has(FrameRole::shards)};
   }
 
  private:
@@ -47,6 +50,7 @@ struct Conduct {
   double unblocked_seconds = 0;
   bool is_worker = false;
   bool is_launcher = false;
+  bool communicates = false;
 
   [[nodiscard]] double learning() const {
     double sum = 0;
@@ -70,6 +74,7 @@ std::vector<Conduct> conduct_of(const Recording& recording, StackMeanings& meani
       Conduct& process = conduct[time.process];
       process.is_worker |= meaning.in_worker;
       process.is_launcher |= meaning.in_launcher;
+      process.communicates |= meaning.communicates;
       if (is_learning(site.phase)) process.learning_seconds[time.thread] += time.seconds;
       if (time.thread == 0 && (!site.is_blocked || site.phase == Phase::data))
         process.unblocked_seconds += time.seconds;
@@ -78,15 +83,20 @@ std::vector<Conduct> conduct_of(const Recording& recording, StackMeanings& meani
   return conduct;
 }
 
-// By what it does, not by its depth in the tree: launchers are Python processes too.
-Id choose_main(const Recording& recording, const std::vector<Conduct>& conduct,
-               const std::vector<Process>& processes) {
+bool is_python(const ProcessSlot& slot) {
+  return !slot.python_version.empty() || !slot.stack_problem.empty();
+}
+
+// The likeliest trainer first. By what it does, not by its depth in the tree: launchers are Python processes
+// too.
+std::vector<Id> by_fitness(const Recording& recording, const std::vector<Conduct>& conduct,
+                           const std::vector<Process>& processes) {
   double most_learning = 0;
   for (const Conduct& process : conduct) most_learning = std::max(most_learning, process.learning());
   const auto fitness = [&](Id id) {
     const ProcessSlot& slot = recording.processes[id];
     const bool learns = most_learning > 0 && conduct[id].learning() >= most_learning / 4;
-    const bool is_python = !slot.python_version.empty() || !slot.stack_problem.empty();
+
     // Without any sign of learning, a fork of the same command is taken for a helper.
     const bool is_fork = slot.parent != kNoId && recording.processes[slot.parent].command == slot.command;
     const std::vector<TimedReading>& readings = processes[id].readings;
@@ -96,14 +106,42 @@ Id choose_main(const Recording& recording, const std::vector<Conduct>& conduct,
                                    : readings.back().reading.cpu_seconds -
                                          (slot.starts == 0 ? readings.front().reading.cpu_seconds : 0);
     return std::tuple(learns, learns ? -slot.rank.value_or(0) : 0, !conduct[id].is_worker,
-                      !conduct[id].is_launcher, is_python, learns || !is_fork,
+                      !conduct[id].is_launcher, is_python(slot), learns || !is_fork,
                       (slot.starts == 0 ? 0 : conduct[id].unblocked_seconds) + cpu_seconds);
   };
-  Id best = kNoId;
-  for (Id id = 0; id < processes.size(); ++id) {
-    if (best == kNoId || fitness(id) > fitness(best)) best = id;
+  std::vector<Id> ids(processes.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  std::ranges::stable_sort(ids, std::greater(), fitness);
+  return ids;
+}
+
+void assign_roles(const Recording& recording, const std::vector<Conduct>& conduct,
+                  DerivedProcesses& derived) {
+  std::vector<Process>& processes = derived.processes;
+  const std::vector<Id> ids = by_fitness(recording, conduct, processes);
+  if (ids.empty()) return;
+  std::vector<RankCandidate> candidates;
+  for (const Id id : ids) {
+    if (conduct[id].is_launcher) processes[id].role = ProcessRole::launcher;
+    if (conduct[id].is_worker) processes[id].role = ProcessRole::loader_worker;
+    if (id == ids.front() || (processes[id].role == ProcessRole::other && is_python(recording.processes[id])))
+      candidates.push_back(
+          {.slot = id, .learns = conduct[id].learning() > 0, .communicates = conduct[id].communicates});
   }
-  return best;
+  derived.numbering = number_ranks(recording, candidates);
+  const auto& ranks = derived.numbering.ranks;
+  derived.main = ranks.empty() ? ids.front() : std::ranges::min_element(ranks, {}, [](const auto& entry) {
+                                                 return entry.second;
+                                               })->first;
+  for (Id id = recording.processes[derived.main].parent; id != kNoId; id = recording.processes[id].parent)
+    processes[id].role = ProcessRole::launcher;
+  // Parents come before their children.
+  for (Id id = 0; id < processes.size(); ++id) {
+    const Id parent = recording.processes[id].parent;
+    if (parent != kNoId) processes[id].rank = processes[parent].rank;
+    if (ranks.contains(id)) processes[id].rank = ranks.at(id);
+    if (ranks.contains(id) || id == derived.main) processes[id].role = ProcessRole::trainer;
+  }
 }
 
 void add_time(Profile& profile, Span span, SiteTime time) {
@@ -123,11 +161,7 @@ DerivedProcesses derive_processes(const Recording& recording, SiteTable& sites) 
   std::vector<Process> processes;
   processes.reserve(recording.processes.size());
   for (const ProcessSlot& slot : recording.processes) {
-    processes.push_back({.name = slot.name,
-                         .program = slot.program,
-                         .pid = slot.pid,
-                         .starts = slot.starts,
-                         .rank = slot.rank});
+    processes.push_back({.name = slot.name, .program = slot.program, .pid = slot.pid, .starts = slot.starts});
   }
   for (const HostSample& sample : recording.host_samples) {
     for (const ProcessSample& each : sample.processes) {
@@ -146,18 +180,9 @@ DerivedProcesses derive_processes(const Recording& recording, SiteTable& sites) 
     }
   }
 
-  const Id main = choose_main(recording, conduct, processes);
-  for (Id id = 0; id < processes.size(); ++id) {
-    const bool is_other_rank = processes[id].rank > processes[main].rank && conduct[id].learning() > 0;
-    if (conduct[id].is_launcher) processes[id].role = ProcessRole::launcher;
-    if (conduct[id].is_worker) processes[id].role = ProcessRole::loader_worker;
-    if (id == main || is_other_rank) processes[id].role = ProcessRole::trainer;
-  }
-  for (Id id = main == kNoId ? kNoId : recording.processes[main].parent; id != kNoId;
-       id = recording.processes[id].parent) {
-    processes[id].role = ProcessRole::launcher;
-  }
-  return {.processes = std::move(processes), .main = main};
+  DerivedProcesses derived{.processes = std::move(processes)};
+  assign_roles(recording, conduct, derived);
+  return derived;
 }
 
 }  // namespace trainpace

@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "derive/ranks.hpp"
 #include "model/evidence.hpp"
 #include "model/recording.hpp"
 
@@ -23,6 +24,7 @@ class SiteTable {
 struct DerivedProcesses {
   std::vector<Process> processes;  // in the order of the recording's slots
   Id main = kNoId;
+  Numbering numbering;
 };
 
 DerivedProcesses derive_processes(const Recording& recording, SiteTable& sites);

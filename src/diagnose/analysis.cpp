@@ -51,7 +51,9 @@ void select_steady_intervals(const Run& run, Analysis& analysis) {
     const bool is_stall = std::ranges::any_of(analysis.gaps, [&](const Gap& gap) {
       return gap.kind == GapKind::idle && gap.span == interval.span;
     });
-    if (is_stall || pause_around(analysis.pauses.single, interval) != nullptr) continue;
+    if (is_stall || holds_a_restart(run, interval.span) ||
+        pause_around(analysis.pauses.single, interval) != nullptr)
+      continue;
     const auto& recurring = analysis.pauses.recurring;
     const Pause* pause = recurring ? pause_around(recurring->pauses, interval) : nullptr;
     const double logged =
@@ -98,6 +100,14 @@ void add_gpus(Analysis& analysis) {
     }
     analysis.gpu_idle_share = std::max(analysis.gpu_idle_share, state.idle_share());
   }
+  // Another rank's GPU says nothing of what this one's host costs.
+  const Process* main = analysis.run->main_process();
+  if (main == nullptr || !main->gpu) return;
+  const auto own =
+      std::ranges::find(analysis.gpus, &main_host(*analysis.run).gpus[*main->gpu], &GpuState::gpu);
+  if (own == analysis.gpus.end()) return;
+  analysis.gpu = *own;
+  analysis.gpu_idle_share = own->idle_share();
 }
 
 }  // namespace
@@ -233,9 +243,7 @@ bool restarts_workers(const Site& site) {
 
 SiteWeights worker_weights(const Analysis& analysis, std::span<const Span> spans) {
   SiteWeights weights;
-  for (const Process& process : main_host(*analysis.run).processes) {
-    if (process.role == ProcessRole::loader_worker) add_weights(weights, process.profile, spans);
-  }
+  for (const Process* worker : main_workers(*analysis.run)) add_weights(weights, worker->profile, spans);
   return weights;
 }
 
@@ -244,9 +252,8 @@ double respawn_seconds(const Analysis& analysis) {
     return total_of(analysis.weights([&](const Site& site) { return site.activity == activity; }));
   };
   std::int64_t restarts = 0;
-  for (const Process& process : main_host(*analysis.run).processes) {
-    if (process.role == ProcessRole::loader_worker) restarts = std::max(restarts, process.starts - 1);
-  }
+  for (const Process* worker : main_workers(*analysis.run))
+    restarts = std::max(restarts, worker->starts - 1 - std::ssize(analysis.run->distribution.restarts));
   if (restarts == 0) return 0;
   const double loading =
       total_of(only(worker_weights(analysis, analysis.spans), *analysis.run,

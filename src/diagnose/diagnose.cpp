@@ -9,6 +9,7 @@
 #include "diagnose/compare/baseline_of.hpp"
 #include "diagnose/costliest_code.hpp"
 #include "diagnose/facts.hpp"
+#include "diagnose/ranks/job_layout.hpp"
 #include "diagnose/rule.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/timeline.hpp"
@@ -32,6 +33,17 @@ void rank(std::vector<Finding>& findings) {
     });
     std::rotate(symptom, cause, std::next(cause));
   }
+}
+
+// It tells the same fault, and whose it is. Side work on the first rank is by design, and has the better fix.
+void put_late_rank_first(std::vector<Finding>& findings) {
+  const auto late = std::ranges::find(findings, "straggler", &Finding::id);
+  if (late == findings.end()) return;
+  const auto cause = std::ranges::find(findings, late->cause, &Finding::id);
+  if (cause == findings.end()) return;
+  const auto [first, second] =
+      cause->id.ends_with("-overhead") ? std::pair(cause, late) : std::pair(late, cause);
+  if (second < first) std::rotate(second, first, std::next(first));
 }
 
 // Any other fault is a better lead than "it is slow".
@@ -93,7 +105,9 @@ void run_rules(const Analysis& analysis, Report& report) {
     }
   }
   add_earlier_findings(analysis, report);
+  add_findings_of_nodes(*analysis.run, report);
   rank(report.findings);
+  put_late_rank_first(report.findings);
   if (!analysis.run->is_from_text) put_symptom_last(report.findings, "slower-than-before");
   put_symptom_last(report.findings, "slower-than-expected");
   mark_symptoms(report.findings);
@@ -157,6 +171,8 @@ Report diagnose(const Run& run, std::span<const EarlierRun> earlier, std::span<c
                             (!analysis.gaps.empty() && analysis.gaps.back().kind == GapKind::idle))},
       .ending = run.ending};
   add_facts(analysis, report);
+  if (const Progress& progress = run.progress; !progress.intervals.empty() && !run.is_from_text)
+    report.basis.seconds_since_last_step = std::max(0.0, run.seconds - progress.intervals.back().span.end);
   if (analysis.has_counted_steps()) report.basis.steps = analysis.steps;
   run_rules(analysis, report);
   add_expectation(analysis, report);
@@ -164,6 +180,7 @@ Report diagnose(const Run& run, std::span<const EarlierRun> earlier, std::span<c
   add_timelines(analysis, report);
   report.functions = costliest_code(analysis);
   compose_verdict(analysis, report);
+  add_layout(analysis, report);
   report.baseline = baseline_of(analysis);
   for (const Finding& finding : report.findings) {
     if (finding.is_fault && finding.confidence != Confidence::possible &&

@@ -49,8 +49,13 @@ std::vector<std::string> stated_keys(const Host& host, const Gpu* gpu) {
 }
 
 void add_measured(const Run& run, const Host& host, Facts& facts) {
-  if (run.stacks.available)
-    facts.loader_workers = std::ranges::count(host.processes, ProcessRole::loader_worker, &Process::role);
+  if (run.stacks.available) facts.loader_workers = std::ssize(main_workers(run));
+  constexpr double kLatelySeconds = 10;
+  if (!host.readings.empty())
+    facts.busy_cores = tree_rate(host,
+                                 {.start = std::max(0.0, host.readings.back().time - kLatelySeconds),
+                                  .end = host.readings.back().time},
+                                 cpu_seconds);
   if (const auto bytes =
           host.readings.empty() ? std::nullopt : as_real(host.readings.back().reading.memory_total_bytes))
     facts.host_memory_total_mib = std::round(*bytes / kMebibyte);

@@ -7,7 +7,9 @@
 #include "diagnose/gpu_rivals.hpp"
 #include "diagnose/gpu_state.hpp"
 #include "diagnose/hot_path.hpp"
+#include "diagnose/ranks/rank_state.hpp"
 #include "diagnose/usage.hpp"
+#include "model/profile.hpp"
 #include "model/statistics.hpp"
 #include "model/units.hpp"
 
@@ -128,6 +130,16 @@ void judge(const Run& run, Gap& gap) {
   if (busy[0] + busy[1] > 0.95 * total) gap.kind = GapKind::frozen;
 }
 
+// With shards of different lengths, one rank is done while another waits for it in a step.
+bool has_a_rank_in_its_loop(const Run& run, Span span) {
+  return std::ranges::any_of(ranks_of(run), [&](const RankState& rank) {
+    const double offset = rank.offset_seconds.value_or(run.seconds - rank.node->seconds);
+    const ByPhase seconds = phase_seconds(rank.process->profile, rank.node->sites,
+                                          {.start = span.start - offset, .end = span.end - offset});
+    return seconds[Phase::backward] > span.seconds() / 2;
+  });
+}
+
 // After the last step, a script may upload, plot or wait as it likes.
 bool has_done_all_steps(const Run& run, Span since_last_step) {
   SiteWeights weights;
@@ -136,7 +148,7 @@ bool has_done_all_steps(const Run& run, Span since_last_step) {
     return total_of(only(weights, run, [&](const Site& site) { return site.position == position; })) >
            total_of(weights) / 2;
   };
-  if (is_mostly(LoopPosition::inside)) return false;
+  if (is_mostly(LoopPosition::inside) || has_a_rank_in_its_loop(run, since_last_step)) return false;
   if (is_mostly(LoopPosition::outside) || run.ending.kind == EndKind::finished) return true;
 
   const Progress& progress = run.progress;
@@ -164,6 +176,11 @@ Gap gap_since_before(const Run& run) {
 
 }  // namespace
 
+bool holds_a_restart(const Run& run, Span span) {
+  return std::ranges::any_of(run.distribution.restarts,
+                             [&](Span restart) { return restart.overlap_seconds(span) > 0; });
+}
+
 std::vector<Gap> find_gaps(const Run& run) {
   const Progress& progress = run.progress;
   std::vector<Gap> gaps;
@@ -174,6 +191,10 @@ std::vector<Gap> find_gaps(const Run& run) {
   if (!progress.first_step_time) return gaps;
   const auto consider = [&](std::size_t index, Gap gap) {
     if (gap.span.seconds() < kShortestStallSeconds) return;
+    // Where a hang led to the restart, the part before it still counts.
+    for (const Span& restart : run.distribution.restarts) {
+      if (restart.overlap_seconds(gap.span) > 0) gap.span.end = std::max(gap.span.start, restart.start);
+    }
     set_limit(progress, index, gap);
     if (gap.span.seconds() < gap.limit_seconds) return;
     const bool shows_steps = progress.source != StepSource::heartbeat;

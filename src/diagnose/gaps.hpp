@@ -30,4 +30,7 @@ struct Gap {
 
 std::vector<Gap> find_gaps(const Run& run);
 
+// Of the ranks, by an elastic launcher. That time is neither a step nor a stall.
+bool holds_a_restart(const Run& run, Span span);
+
 }  // namespace trainpace

@@ -79,6 +79,16 @@ std::vector<TimedValue> total_pss(const Host& host) {
   return points;
 }
 
+std::vector<const Process*> main_workers(const Run& run) {
+  const Process* main = run.main_process();
+  std::vector<const Process*> workers;
+  for (const Process& process : main_host(run).processes) {
+    if (process.role == ProcessRole::loader_worker && main != nullptr && process.rank == main->rank)
+      workers.push_back(&process);
+  }
+  return workers;
+}
+
 const Host& main_host(const Run& run) {
   static const Host kUnknown;
   const Process* main = run.main_process();

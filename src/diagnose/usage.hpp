@@ -32,6 +32,9 @@ std::optional<double> idle_cores(const Host& host, Span span);
 // The PSS of all processes together, at each time that it was read.
 std::vector<TimedValue> total_pss(const Host& host);
 
+// The loader's workers of the main process, and not of other ranks.
+std::vector<const Process*> main_workers(const Run& run);
+
 // The host of the main process.
 const Host& main_host(const Run& run);
 

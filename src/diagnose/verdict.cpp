@@ -47,7 +47,8 @@ std::string say_death(const Run& run, const Report& report) {
     case EndKind::killed_for_memory:
       return first == "host-memory-pressure" ? "" : "The kernel killed the run for lack of RAM.";
     case EndKind::terminated:
-      return "The command was told to end by SIGTERM.";
+      return fmt::format("The command was told to end by SIGTERM{}.",
+                         run.is_slurm_job ? ", as Slurm does at the time limit or on scancel" : "");
     case EndKind::failed:
       if (first == "out-of-memory") return "";
       return has_finding(report, "out-of-memory") ? "The run died because the GPU ran out of memory."
@@ -105,6 +106,8 @@ void note_steps(const Analysis& analysis, Report& report) {
         report.notes.push_back(fmt::format("Over the last {}, the process was mostly in {}.",
                                            say_duration(recent.seconds()), say_path(hot_path(weights, run))));
       }
+      break;
+    case StepSource::inspected:
       break;
     case StepSource::console:
       note_what_a_step_holds(run.progress, report);

@@ -20,6 +20,8 @@ struct Baseline {
   std::string step_unit;  // "step", "epoch", "sample" or "backward pass"
   std::optional<double> samples_per_step;
   std::optional<double> steps_per_epoch;
+  std::optional<double> devices;  // its ranks, or the GPUs that one process drives
+  std::optional<double> expected_seconds_per_step;
   SecondsByName phases;  // these three are for one step
   SecondsByName functions;
   SecondsByName packages;

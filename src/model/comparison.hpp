@@ -37,6 +37,15 @@ struct ComparedInput {
   Timeline timeline;  // empty for a saved report
 };
 
+// Of the run on more devices, against the one on fewer.
+struct Scaling {
+  double fewer = 1;
+  double more = 1;
+  Band efficiency;  // 1 where each device does as much in a second as before
+  std::optional<double> expected_efficiency;
+  bool assumes_same_batch = false;  // for each device
+};
+
 struct Comparison {
   Direction direction = Direction::unknown;
   std::string summary;
@@ -47,6 +56,7 @@ struct Comparison {
   std::optional<Band> step_ratio;
   std::optional<Band> sample_ratio;
   std::optional<double> work_ratio;
+  std::optional<Scaling> scaling;
   std::vector<Shift> phases;  // those that account for most come first
   std::vector<Shift> functions;
   std::vector<Difference> differences;  // the likeliest culprit first

@@ -52,6 +52,7 @@ enum class StepSource : std::uint8_t {
   console_epochs,  // only epochs are printed, so a step is an epoch
   stack_cycle,     // backward passes, counted in the stacks
   heartbeat,  // the stacks show training, too fast to count: the intervals' times hold, their steps do not
+  inspected,  // optimizer steps, counted inside the process
 };
 
 struct Progress {
@@ -132,8 +133,9 @@ struct Process {
   std::string name;
   std::string program;  // its file
   std::int64_t pid = 0;
-  std::int64_t starts = 1;  // processes that have held this place in turn
-  std::optional<std::int64_t> rank;
+  std::int64_t starts = 1;           // processes that have held this place in turn
+  std::optional<std::int64_t> rank;  // its own in a job of several, or that of the one that started it
+  std::optional<std::size_t> gpu;    // a rank's, by index into its host's
   std::vector<TimedReading> readings;
   std::vector<StorageTime> storage_waits;  // of the main thread
   Profile profile;                         // of the thread that trains, or else the main one
@@ -242,6 +244,26 @@ struct Attachment {
   double silent_seconds = 0;        // from that log's last step to the recording's start
 };
 
+// Another recording of the same job, on its own clock.
+struct Node {
+  std::shared_ptr<const Run> run;
+  std::optional<double> offset_seconds;  // turns its times into the run's; empty if no step is in both
+};
+
+// How a run is spread over processes and machines.
+struct Distribution {
+  std::string job;  // the same in each of its recordings
+  std::int64_t world_size = 1;
+  bool is_sharded = false;
+  bool uses_data_parallel = false;  // PyTorch's class of that name
+  std::optional<double> first_backward_time;
+  std::vector<Span> restarts;  // from the ranks' end until their successors train
+  std::vector<Node> other_nodes;
+  std::optional<std::int64_t> viewpoint;  // the rank to judge, in place of the lowest
+};
+
+struct Inspection;
+
 struct Run {
   bool is_from_text = false;
   std::string input;  // where in the text it is
@@ -270,6 +292,8 @@ struct Run {
   StackCoverage stacks;
   std::vector<TellingMessage> messages;
   Ending ending;
+  Distribution distribution;
+  std::shared_ptr<const Inspection> inspection;  // null without --inspect
 
   // The process whose time the verdict is about: the lowest rank that trains.
   [[nodiscard]] const Process* main_process() const {
@@ -277,10 +301,20 @@ struct Run {
     for (const Host& host : hosts) {
       for (const Process& process : host.processes) {
         if (process.role != ProcessRole::trainer) continue;
+        if (distribution.viewpoint && process.rank == distribution.viewpoint) return &process;
         if (best == nullptr || process.rank.value_or(0) < best->rank.value_or(0)) best = &process;
       }
     }
     return best;
+  }
+
+  // Whether its job has ranks beyond those in `hosts`.
+  [[nodiscard]] bool is_part_of_a_job() const {
+    std::int64_t own = 0;
+    for (const Host& host : hosts) {
+      for (const Process& process : host.processes) own += process.role == ProcessRole::trainer ? 1 : 0;
+    }
+    return own > 0 && own < distribution.world_size;
   }
 };
 

@@ -64,6 +64,7 @@ struct ProcessSlot {
   double gpu_closed_until = 0;              // when it was last seen without one
   std::optional<std::string> visible_gpus;  // its CUDA_VISIBLE_DEVICES
   std::string program;                      // the file that it runs, which for a venv is the base interpreter
+  std::string launch;  // what its launcher told its first occupant, as in "RANK=3 WORLD_SIZE=8"
 
   bool operator==(const ProcessSlot&) const = default;
 };
@@ -130,7 +131,7 @@ struct HostSample {
 };
 
 // Stored in recordings by number.
-enum class CounterKind : std::uint8_t { bar = 0, line = 1, stack_cycle = 2 };
+enum class CounterKind : std::uint8_t { bar = 0, line = 1, stack_cycle = 2, inspected = 3 };
 
 // Something that counts: a progress bar, a repeated log line, or the cycle of phases in the stacks.
 struct Counter {
@@ -189,7 +190,8 @@ struct Recording {
   RunHeader header;
   std::vector<Argument> command;
   std::vector<Variable> environment;
-  std::vector<Variable> set_up;  // the entries of a SetUp
+  std::vector<Variable> set_up;      // the entries of a SetUp
+  std::vector<Variable> inspection;  // what --inspect found inside the process
   std::vector<ProcessSlot> processes;
   std::vector<Frame> frames;
   std::vector<StackNode> stack_nodes;

@@ -11,6 +11,7 @@
 #include "model/evidence.hpp"
 #include "model/host_memory.hpp"
 #include "model/phase.hpp"
+#include "model/ranks.hpp"
 #include "model/timeline.hpp"
 #include "model/units.hpp"
 
@@ -30,6 +31,9 @@ struct Finding {
   double share_at_stake = 0;          // of the run's time; ranks findings of equal confidence
   bool is_fault = true;               // false where it only explains
   std::vector<std::string> explains;  // ids of findings that are symptoms of this one
+  std::vector<std::int64_t> ranks;    // those that it blames
+  std::string cause;                  // the id of a fault of those ranks that this finding tells of
+  bool is_over = false;               // the run has recovered
 };
 
 struct RuledOut {
@@ -81,6 +85,7 @@ struct Basis {
   std::int64_t stack_samples = 0;
   std::int64_t torn_samples = 0;
   std::optional<double> age_seconds;  // of a run that was attached to, at that moment
+  std::optional<double> seconds_since_last_step;
   bool was_refused_stacks = false;
   bool is_idle = false;  // no step and no work, all the time
 };
@@ -107,7 +112,11 @@ struct Facts {
   std::optional<std::string> trainer;
   std::optional<std::string> python;
   std::optional<double> cpu_cores;
+  std::optional<double> busy_cores;  // by the run's processes, lately
   std::optional<std::int64_t> loader_workers;
+  std::optional<std::int64_t> parameters;
+  std::optional<std::int64_t> trainable_parameters;
+  std::optional<double> flops_per_step;
   std::optional<double> host_memory_total_mib;
   std::optional<double> host_memory_peak_mib;  // PSS of all the run's processes
   std::vector<std::string> stated;             // the JSON keys of those that only a person has stated
@@ -149,11 +158,15 @@ struct CodeCost {
   bool is_in_worker = false;
 };
 
+struct InspectionReport;
+
 struct Report {
   Status status = Status::unknown;
   std::string summary;
   Facts facts;
   std::vector<GpuFacts> gpus;  // only when there are several
+  JobLayout layout;
+  std::shared_ptr<const InspectionReport> inspection;  // null without --inspect
   Settings settings;
   std::string step_holds;
   Pace pace;

@@ -15,6 +15,7 @@ struct ProcessReading {
   ProcessState state = ProcessState::running;
   double cpu_seconds = 0;
   std::optional<double> cpu_wait_seconds;  // the main thread was ready to run, and had no core
+  std::optional<double> main_cpu_seconds;  // the main thread's part of cpu_seconds
   std::optional<std::int64_t> wakeups;     // of the main thread
   std::optional<std::int64_t> resident_bytes;
   std::optional<std::int64_t> private_bytes;     // anonymous memory, in RAM or swapped out

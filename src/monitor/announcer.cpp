@@ -63,12 +63,12 @@ bool Announcer::is_due(const Recording& recording) const {
 void Announcer::tell_of_stall(const Run& run, const Report& report, News& news) {
   const std::vector<Gap> gaps = find_gaps(run);
   const auto stall = std::ranges::find(report.findings, "stall", &Finding::id);
-  if (stall == report.findings.end() || !is_serious(*stall, report) || gaps.back().recovered ||
-      gaps.back().kind == GapKind::working)
-    return;
+  if (stall == report.findings.end() || !is_serious(*stall, report)) return;
+  // Ranks that hang before the first step leave no gap between steps.
+  if (!gaps.empty() && (gaps.back().recovered || gaps.back().kind == GapKind::working)) return;
+  const double start = gaps.empty() ? 0 : gaps.back().span.start;
   told_.insert(stall->id);
-  if (std::exchange(announced_stall_start_, gaps.back().span.start) != gaps.back().span.start)
-    tell(*stall, news);
+  if (std::exchange(announced_stall_start_, start) != start) tell(*stall, news);
 }
 
 // A finding has to hold for two looks. Only a spill cannot wait for the first verdict, which it puts off.

@@ -33,7 +33,9 @@ void JobReporter::tell_news(WatchedJob& job) {
     if (!handling_->is_quiet && !news.lines.empty()) say_(news.lines);
   }
   const double start = monotonic_seconds();
-  if (!handling_->show_progress || !job.has_trained() || start < next_showing_) return;
+  if (!handling_->show_progress || !(job.has_trained() || (handling_->shows_start_up && job.is_saved())) ||
+      start < next_showing_)
+    return;
   handling_->show_progress(diagnose(derive_run(job.recorder().recording())));
   // A long run is costly to show, so that gets a hundredth of the time at most.
   constexpr double kShortestSeconds = 5;

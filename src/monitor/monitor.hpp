@@ -24,6 +24,7 @@ struct JobHandling {
   // Returns whole lines for stderr.
   std::function<std::string(const MonitorResult&, int job)> conclude;
   std::function<void(const Report&)> show_progress;  // may be empty
+  bool shows_start_up = false;                       // also before a job has trained
   bool is_quiet = false;
   std::string on_finding;  // a line for the shell
 };

@@ -25,6 +25,8 @@ Baseline baseline_in(const Json& saved) {
           .step_unit = saved.value("step_unit", "step"),
           .samples_per_step = positive(saved, "samples_per_step"),
           .steps_per_epoch = positive(saved, "steps_per_epoch"),
+          .devices = positive(saved, "devices"),
+          .expected_seconds_per_step = positive(saved, "expected_seconds_per_step"),
           .phases = saved.value("phases", SecondsByName{}),
           .functions = saved.value("functions", SecondsByName{}),
           .packages = saved.value("packages", SecondsByName{}),

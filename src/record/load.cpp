@@ -31,6 +31,7 @@ template <typename Row>
 void select_rows(Database& database, const char* table, const char* key_column, auto use) {
   std::string sql = fmt::format("SELECT {}", key_column);
   const std::set<std::string> present = columns_of(database, table);
+  if (present.empty()) return;
   const Row blank{};
   visit_columns(blank, [&](const char* name, const auto&) {
     sql += present.contains(name) ? fmt::format(", [{}]", name) : ", NULL";

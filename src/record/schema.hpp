@@ -1,8 +1,8 @@
 // The recording's tables and columns. One list serves creating, writing and reading.
 //
 // Every table also has `id`, which counts from 0. A table of children has `owner`, the id of their parent
-// row. Released formats must stay readable. A column that a file lacks reads as empty, so one may be added.
-// After any other change, raise the version and migrate on reading.
+// row. Released formats must stay readable. A column or table that a file lacks reads as empty, so one may be
+// added. After any other change, raise the version and migrate on reading.
 #pragma once
 
 #include <cstdint>
@@ -59,6 +59,7 @@ void visit_columns(RowOf<ProcessSlot> auto& row, auto visit) {
   visit("gpu_closed_until", row.gpu_closed_until);
   visit("visible_gpus", row.visible_gpus);
   visit("program", row.program);
+  visit("launch", row.launch);
 }
 
 void visit_columns(RowOf<Frame> auto& row, auto visit) {
@@ -125,6 +126,7 @@ void visit_columns(RowOf<ProcessSample> auto& row, auto visit) {
   visit("state", row.reading.state);
   visit("cpu_seconds", row.reading.cpu_seconds);
   visit("cpu_wait_seconds", row.reading.cpu_wait_seconds);
+  visit("main_cpu_seconds", row.reading.main_cpu_seconds);
   visit("wakeups", row.reading.wakeups);
   visit("resident_bytes", row.reading.resident_bytes);
   visit("private_bytes", row.reading.private_bytes);
@@ -263,6 +265,7 @@ void visit_tables(auto visit) {
   visit("command", TableGrowth::rewritten, &Recording::command);
   visit("environment", TableGrowth::rewritten, &Recording::environment);
   visit("set_up", TableGrowth::replaced, &Recording::set_up);
+  visit("inspection", TableGrowth::rewritten, &Recording::inspection);
   visit("processes", TableGrowth::rewritten, &Recording::processes);
   visit("messages", TableGrowth::rewritten, &Recording::messages);
   visit("held_out_losses", TableGrowth::rewritten, &Recording::held_out_losses);

@@ -9,15 +9,18 @@
 namespace trainpace {
 namespace {
 
-constexpr double kDistanceToWidth = 100;
 constexpr std::size_t kStacksPerBucket = 100;
 constexpr std::size_t kRowsBeforeThinning = 100'000;
 
-double widest_allowed(Span span, double now) {
-  return std::min(span.start, now - span.end) / kDistanceToWidth;
-}
+struct Grain {
+  double now = 0;
+  double distance_to_width = 100;
 
-bool may_merge(Span span, double now) { return span.seconds() <= widest_allowed(span, now); }
+  [[nodiscard]] double widest_allowed(Span span) const {
+    return std::min(span.start, now - span.end) / distance_to_width;
+  }
+  [[nodiscard]] bool may_merge(Span span) const { return span.seconds() <= widest_allowed(span); }
+};
 
 // Sums equal stacks. Rare ones are resampled: they pass their time on until it makes a row's worth, which
 // keeps each thread's total exact and each phase's share unbiased.
@@ -52,11 +55,11 @@ void condense(std::vector<StackTime>& times) {
   times.shrink_to_fit();
 }
 
-void thin_buckets(std::vector<StackBucket>& buckets, double now) {
+void thin_buckets(std::vector<StackBucket>& buckets, Grain grain) {
   std::vector<StackBucket> kept;
   bool has_merged = false;
   for (StackBucket& bucket : buckets) {
-    if (!kept.empty() && may_merge({.start = kept.back().span.start, .end = bucket.span.end}, now)) {
+    if (!kept.empty() && grain.may_merge({.start = kept.back().span.start, .end = bucket.span.end})) {
       kept.back().span.end = bucket.span.end;
       kept.back().times.insert(kept.back().times.end(), bucket.times.begin(), bucket.times.end());
       has_merged = true;
@@ -100,7 +103,7 @@ bool has_pss(const HostSample& sample) {
       sample.processes, [](const ProcessSample& process) { return process.reading.pss_bytes.has_value(); });
 }
 
-void thin_host_samples(std::vector<HostSample>& samples, double now) {
+void thin_host_samples(std::vector<HostSample>& samples, Grain grain) {
   std::vector<HostSample> kept;
   const std::vector<bool> stay = around_peaks(samples, host_memory_in);
   double last_pss_time = 0;
@@ -108,7 +111,7 @@ void thin_host_samples(std::vector<HostSample>& samples, double now) {
     if (!kept.empty() && index + 1 < samples.size() && !stay[index]) {
       // Those with PSS are rare, and are spaced among themselves.
       const double previous = has_pss(samples[index]) ? last_pss_time : kept.back().time;
-      if (may_merge({.start = previous, .end = samples[index + 1].time}, now)) continue;
+      if (grain.may_merge({.start = previous, .end = samples[index + 1].time})) continue;
     }
     if (has_pss(samples[index])) last_pss_time = samples[index].time;
     kept.push_back(std::move(samples[index]));
@@ -116,25 +119,25 @@ void thin_host_samples(std::vector<HostSample>& samples, double now) {
   samples = std::move(kept);
 }
 
-void thin_gpu_samples(std::vector<GpuSample>& samples, double now) {
+void thin_gpu_samples(std::vector<GpuSample>& samples, Grain grain) {
   std::vector<GpuSample> kept;
   const std::vector<bool> stay = around_peaks(samples, gpu_memory_in);
   for (std::size_t index = 0; index < samples.size(); ++index) {
     const bool is_inner = !kept.empty() && index + 1 < samples.size();
     if (!is_inner || stay[index] ||
-        !may_merge({.start = kept.back().time, .end = samples[index + 1].time}, now))
+        !grain.may_merge({.start = kept.back().time, .end = samples[index + 1].time}))
       kept.push_back(std::move(samples[index]));
   }
   samples = std::move(kept);
 }
 
 // A long silence may be a stall, so both its ends stay while it is a noticeable part of the width.
-bool is_notable_gap(const CounterPoint& from, const CounterPoint& to, double now) {
+bool is_notable_gap(const CounterPoint& from, const CounterPoint& to, Grain grain) {
   constexpr double kShortestSeconds = 15;
   constexpr double kWidthToGap = 10;
   const Span gap{.start = from.time, .end = to.time};
   return to.updates - from.updates <= 1 &&
-         gap.seconds() >= std::max(kShortestSeconds, widest_allowed(gap, now) / kWidthToGap);
+         gap.seconds() >= std::max(kShortestSeconds, grain.widest_allowed(gap) / kWidthToGap);
 }
 
 // Of the steps that end at each point.
@@ -147,7 +150,7 @@ std::vector<double> paces_of(const std::vector<CounterPoint>& series) {
   return paces;
 }
 
-void thin_points(std::vector<CounterPoint>& points, double now) {
+void thin_points(std::vector<CounterPoint>& points, Grain grain) {
   std::map<Id, std::vector<CounterPoint>> counters;
   for (const CounterPoint& point : points) counters[point.counter].push_back(point);
   points.clear();
@@ -156,9 +159,9 @@ void thin_points(std::vector<CounterPoint>& points, double now) {
     for (std::size_t index = 0; index < series.size(); ++index) {
       const bool is_inner = index >= 2 && index + 1 < series.size();
       if (is_inner && !ends_spike[index] && !ends_spike[index + 1] &&
-          may_merge({.start = points.back().time, .end = series[index + 1].time}, now) &&
-          !is_notable_gap(series[index - 1], series[index], now) &&
-          !is_notable_gap(series[index], series[index + 1], now)) {
+          grain.may_merge({.start = points.back().time, .end = series[index + 1].time}) &&
+          !is_notable_gap(series[index - 1], series[index], grain) &&
+          !is_notable_gap(series[index], series[index + 1], grain)) {
         continue;
       }
       points.push_back(series[index]);
@@ -178,14 +181,22 @@ std::size_t row_count(const Recording& recording) {
   return rows;
 }
 
+void thin_samples(Recording& recording, Grain grain) {
+  thin_buckets(recording.buckets, grain);
+  thin_host_samples(recording.host_samples, grain);
+  thin_gpu_samples(recording.gpu_samples, grain);
+}
+
 }  // namespace
 
 void thin(Recording& recording) {
-  const double now = recording.header.recorded_until;
-  thin_buckets(recording.buckets, now);
-  thin_host_samples(recording.host_samples, now);
-  thin_gpu_samples(recording.gpu_samples, now);
-  thin_points(recording.points, now);
+  const Grain grain{.now = recording.header.recorded_until};
+  thin_samples(recording, grain);
+  thin_points(recording.points, grain);
+}
+
+void coarsen(Recording& recording) {
+  thin_samples(recording, {.now = recording.header.recorded_until, .distance_to_width = 4});
 }
 
 bool ThinningSchedule::thin_if_due(Recording& recording) {

@@ -12,6 +12,8 @@
 namespace trainpace {
 
 void thin(Recording& recording);
+// To a quarter of that distance, for a recording that is one of many in memory. Its steps stay as they are.
+void coarsen(Recording& recording);
 
 class ThinningSchedule {
  public:

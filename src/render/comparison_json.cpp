@@ -30,6 +30,13 @@ std::string render_json(const Comparison& comparison) {
   if (comparison.step_ratio) root["step_time_ratio"] = band_json(*comparison.step_ratio);
   if (comparison.sample_ratio) root["sample_time_ratio"] = band_json(*comparison.sample_ratio);
   put(root, "work_ratio", comparison.work_ratio);
+  if (const auto& scaling = comparison.scaling) {
+    Json& object = root["scaling"] = {{"efficiency", band_json(scaling->efficiency)},
+                                      {"assumes_same_batch", scaling->assumes_same_batch}};
+    put(object, "from_devices", std::optional(scaling->fewer));
+    put(object, "to_devices", std::optional(scaling->more));
+    put(object, "expected_efficiency", scaling->expected_efficiency);
+  }
   root["a"] = side_json(comparison.a);
   root["b"] = side_json(comparison.b);
   root["phases"] = list_of(comparison.phases, shift_json);

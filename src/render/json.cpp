@@ -92,14 +92,6 @@ Json json_of(const Pace& pace) {
   return object;
 }
 
-Json json_of(const ByPhase& shares) {
-  Json object = Json::object();
-  for (const Phase phase : kPhases) {
-    if (shares[phase] > 0) object[std::string(phase_name(phase))] = shares[phase];
-  }
-  return object;
-}
-
 Json json_of(const Baseline& baseline) {
   Json object{{"recorded", baseline.is_recorded},
               {"step_unit", baseline.step_unit},
@@ -108,6 +100,8 @@ Json json_of(const Baseline& baseline) {
   put(object, "seconds_per_step", baseline.seconds_per_step);
   put(object, "samples_per_step", baseline.samples_per_step);
   put(object, "steps_per_epoch", baseline.steps_per_epoch);
+  put(object, "devices", baseline.devices);
+  put(object, "expected_seconds_per_step", baseline.expected_seconds_per_step);
   using Times = std::pair<const char*, const SecondsByName*>;
   for (const auto& [key, times] : {Times{"phases", &baseline.phases}, Times{"functions", &baseline.functions},
                                    Times{"packages", &baseline.packages}}) {
@@ -158,6 +152,14 @@ Json json_of(const Ending& ending) {
 
 }  // namespace
 
+Json shares_json(const ByPhase& shares) {
+  Json object = Json::object();
+  for (const Phase phase : kPhases) {
+    if (shares[phase] > 0) object[std::string(phase_name(phase))] = shares[phase];
+  }
+  return object;
+}
+
 Json finding_json(const Finding& finding) {
   Json object{{"id", finding.id}, {"confidence", confidence_name(finding.confidence)}};
   put(object, "speedup", finding.speedup);
@@ -165,6 +167,7 @@ Json finding_json(const Finding& finding) {
   object["summary"] = finding.summary;
   object["evidence"] = finding.evidence;
   object["fixes"] = finding.fixes;
+  if (!finding.ranks.empty()) object["ranks"] = finding.ranks;
   if (const auto& place = finding.location) {
     object["location"] = {{"function", place->function}, {"file", place->file}, {"line", place->line}};
   }
@@ -198,7 +201,8 @@ std::string render_json(const Report& report) {
                         {"assumed", expected->assumed}};
   }
   if (report.loss) root["loss"] = json_of(*report.loss);
-  if (report.time_shares) root["time_shares"] = json_of(*report.time_shares);
+  if (report.time_shares) root["time_shares"] = shares_json(*report.time_shares);
+  add_layout(root, report.layout);
   if (report.host_memory) root["host_memory"] = json_of(*report.host_memory);
   root["findings"] = list_of(report.findings, finding_json);
   root["notes"] = report.notes;

@@ -52,6 +52,8 @@ inline std::string dumped(const Json& root) {
 }
 
 Json finding_json(const Finding& finding);
+Json shares_json(const ByPhase& shares);
+void add_layout(Json& root, const JobLayout& layout);
 
 inline Json band_json(const Band& band) {
   return {{"low", rounded(band.low)}, {"typical", rounded(band.typical)}, {"high", rounded(band.high)}};

@@ -68,6 +68,14 @@ void CounterLog::add_progress(const ProgressLine& line, const std::string& label
   if (state == nullptr) state = state_of(key, {.kind = line.kind, .label = label, .depth = depth});
   if (state == nullptr) return;
   CounterPoint& point = state->latest;
+  // Its first reading may be a bar's 0, before it has skipped ahead, so the next one is no step either.
+  if (state->may_rewind) {
+    state->may_rewind = line.value == 0 && point.value != 0;
+    store_if_due(*state, kAlways);
+    if (line.epoch < point.epoch) point.epoch = line.epoch;
+    point.value = line.value;
+    return;
+  }
   const bool restarted = !state->is_new && is_restart(line, point);
   if (!state->is_new && !restarted && line.value <= point.value) return;
 
@@ -104,11 +112,18 @@ void CounterLog::add_cycle(Id process, std::int64_t cycles, std::int64_t clear_c
   if (!console_follows_steps_) ++changes_;
   if (cycles == 1) ++starts_;
   state->latest.time = time;
-  state->latest.value = cycles;
-  state->latest.advanced = cycles;
-  state->latest.updates = clear_cycles;
+  state->latest.value = state->latest.advanced = state->earlier_cycles + cycles;
+  state->latest.updates = state->earlier_clear_cycles + clear_cycles;
   state->is_held = true;
   store_if_due(*state, time);
+}
+
+void CounterLog::note_restart(Id process) {
+  const auto own = states_.find({CounterKind::stack_cycle, "", 0, process, 0});
+  if (own == states_.end()) return;
+  own->second.earlier_cycles = own->second.latest.advanced;
+  own->second.earlier_clear_cycles = own->second.latest.updates;
+  for (auto& [key, state] : states_) state.may_rewind = true;
 }
 
 void CounterLog::store_if_due(State& state, double now) {

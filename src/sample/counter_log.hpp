@@ -23,6 +23,8 @@ class CounterLog {
   // A loss printed on a line of its own goes with the next step of the outermost counter.
   void add_loss(double loss) { loose_loss_ = loss; }
   void add_cycle(Id process, std::int64_t cycles, std::int64_t clear_cycles, double time);
+  // A rank's successor counts its passes on from here, and may go back to a checkpoint's step.
+  void note_restart(Id process);
 
   // A counter gets at most 20 points a second. This stores those that were held back and are now due.
   void settle(double now);
@@ -41,6 +43,9 @@ class CounterLog {
     double stored_time = -1;
     bool is_new = true;
     bool is_held = false;
+    bool may_rewind = false;
+    std::int64_t earlier_cycles = 0;
+    std::int64_t earlier_clear_cycles = 0;
   };
 
   using Key = std::tuple<CounterKind, std::string, int, Id, std::int64_t>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "catalog/privacy.hpp"
 #include "model/text.hpp"
 
 namespace trainpace {
@@ -20,6 +21,25 @@ std::optional<std::string> first_set(const std::vector<std::string>& environment
     }
   }
   return std::nullopt;
+}
+
+std::string launch_entries(const std::vector<std::string>& environment) {
+  constexpr std::size_t kLongestEntry = 80;
+  std::vector<std::string> entries;
+  for (const std::string& entry : environment) {
+    if (is_launch_variable(std::string_view(entry).substr(0, entry.find('='))))
+      entries.push_back(printable(entry.substr(0, std::min(entry.find(' '), kLongestEntry))));
+  }
+  return joined(entries, " ");
+}
+
+// An elastic restart may number the nodes anew, but a rank keeps its place on its own.
+bool is_same_rank(const ProcessSlot& first, const ProcessSlot& second) {
+  const auto local = [](const ProcessSlot& slot) {
+    const auto found = slot.launch.find("LOCAL_RANK=");
+    return found == std::string::npos ? "" : slot.launch.substr(found, slot.launch.find(' ', found) - found);
+  };
+  return local(first).empty() ? first.rank == second.rank : local(first) == local(second);
 }
 
 // Spawned workers differ only in the numbers of their descriptors.
@@ -107,7 +127,8 @@ std::optional<Id> ProcessTree::slot_for(Pid pid, const ProcessIdentity& identity
       .command = printable(joined(secrets_->mask_arguments(arguments), " ").substr(0, kLongestCommand)),
       .rank = leading_number<std::int64_t>(first_set(environment, {"RANK=", "LOCAL_RANK="}).value_or("")),
       .visible_gpus = first_set(environment, {"CUDA_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES="}),
-      .program = printable(table_->program_of(pid))};
+      .program = printable(table_->program_of(pid)),
+      .launch = secrets_->mask(launch_entries(environment))};
 
   std::set<Id> taken;
   for (const auto& [other, process] : live_) taken.insert(process.slot);
@@ -115,7 +136,7 @@ std::optional<Id> ProcessTree::slot_for(Pid pid, const ProcessIdentity& identity
   const std::string pattern = without_digits(wanted.command);
   for (Id id = 0; id < slots.size(); ++id) {
     ProcessSlot& slot = slots[id];
-    if (slot.parent != wanted.parent || slot.rank != wanted.rank || taken.contains(id)) continue;
+    if (slot.parent != wanted.parent || taken.contains(id) || !is_same_rank(slot, wanted)) continue;
     // A tool that is run once for each file must not fill the table.
     const bool is_same_tool =
         slots.size() > kManySlots && slot.name == wanted.name && slot.python_version.empty();

@@ -25,6 +25,7 @@ void StackSource::follow(const ProcessTree& tree, double now) {
         targets_.try_emplace(process.serial, Target{.pid = pid, .slot = process.slot, .first_seen = now});
     Target& target = entry->second;
     has_new_process |= is_new;
+    if (is_new && recording_->processes[process.slot].rank) counters_->note_restart(process.slot);
     if (now >= target.next_look) look_at(target, now);
   }
   std::erase_if(targets_, [&](const auto& entry) { return !alive.contains(entry.first); });

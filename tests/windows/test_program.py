@@ -25,7 +25,7 @@ def test_it_needs_only_the_dlls_of_windows():
     listing = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", BUILD / "trainpace.exe"], text=True)
     needed = {name.lower() for name in re.findall(r"DLL Name: (\w+)", listing)}
     assert "kernel32" in needed
-    assert needed <= {"advapi32", "kernel32", "msvcrt", "ntdll", "psapi", "shell32", "user32"}
+    assert needed <= {"advapi32", "kernel32", "msvcrt", "ntdll", "psapi", "shell32", "user32", "ws2_32"}
 
 
 def test_explain_and_compare_read_files_of_any_name():

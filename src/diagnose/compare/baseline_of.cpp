@@ -66,9 +66,17 @@ void add_code_times(const Run& run, const SiteWeights& weights, double scale, co
   }
 }
 
-double workers_of(const Run& run) {
-  return static_cast<double>(
-      std::ranges::count(main_host(run).processes, ProcessRole::loader_worker, &Process::role));
+double workers_of(const Run& run) { return static_cast<double>(main_workers(run).size()); }
+
+// In text, a run is on one device unless it says otherwise.
+std::optional<double> devices_of(const Analysis& analysis) {
+  const Run& run = *analysis.run;
+  if (run.is_from_text || !run.stacks.available) {
+    const auto ranks = as_real(run.settings.ranks());
+    if (ranks != 1) return ranks;
+  }
+  const std::int64_t driven = analysis.gpu.is_measured ? std::ssize(analysis.gpus) : 1;
+  return static_cast<double>(run.distribution.world_size > 1 ? run.distribution.world_size : driven);
 }
 
 void add_times(const Analysis& analysis, Baseline& baseline) {
@@ -159,7 +167,9 @@ Baseline baseline_of(const Analysis& analysis) {
       .step_unit = unit_of(run.progress),
       .samples_per_step = as_real(samples_per_step(run)),
       .steps_per_epoch = run.progress.counts_one_epoch ? as_real(analysis.pace.total_steps) : std::nullopt,
+      .devices = devices_of(analysis),
       .set_up = run.set_up};
+  if (analysis.expected) baseline.expected_seconds_per_step = analysis.expected->seconds.typical;
   add_times(analysis, baseline);
   SetUp& set_up = baseline.set_up;
   for (const auto& [name, version] : run.packages) {

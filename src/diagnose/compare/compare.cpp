@@ -8,6 +8,7 @@
 
 #include "catalog/differences.hpp"
 #include "catalog/versions.hpp"
+#include "diagnose/compare/scaling.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -158,6 +159,8 @@ void add_findings(Comparison& whole, const std::vector<std::string>& reasons) {
                               .summary = summary,
                               .fixes = {"explain B for its evidence and its fix"}});
   }
+  // A step on more devices takes longer by its exchange, which the scaling tells.
+  if (whole.scaling) return;
   Finding& slower = whole.findings.emplace_back(Finding{
       .id = "slower-than-before",
       .confidence = whole.sample_ratio || (whole.a.is_recorded && whole.b.is_recorded) ? Confidence::likely
@@ -204,7 +207,7 @@ std::string summary_of(const Comparison& whole) {
   return fmt::format(
       "B is {} {} than A: {}.{}{}", say_factor(is_slower ? ratio.typical : 1 / ratio.typical),
       is_slower ? "slower" : "faster", times, explained,
-      whole.differences.empty() || is_settled
+      whole.differences.empty() || is_settled || whole.scaling
           ? ""
           : fmt::format(" {}: {}.",
                         whole.differences.size() > 1 ? "First suspect" : "The one known difference",
@@ -246,8 +249,15 @@ Comparison compare(const Baseline& a, const Baseline& b) {
   whole.differences = differences_between(whole);
   std::vector<std::string> reasons;
   add_work(whole, reasons);
+  whole.scaling = scaling_of(whole);
   add_findings(whole, reasons);
   whole.summary = summary_of(whole);
+  if (whole.scaling && whole.direction != Direction::unknown)
+    whole.summary += " " + say_scaling(*whole.scaling);
+  if (whole.scaling && !whole.scaling->expected_efficiency)
+    whole.notes.emplace_back(
+        "What scaling to expect is not known here; `trainpace estimate --gpus 1,N` says, given the model and "
+        "the GPU.");
   if (!a.is_recorded || !b.is_recorded)
     whole.notes.emplace_back("Text shows only a part of a set-up, so more may differ than is listed.");
   if (!whole.phases.empty() && value_in(a.set_up, "machine:gpu_in_use") == "yes")

@@ -8,6 +8,7 @@
 #include "catalog/differences.hpp"
 #include "diagnose/compare/baseline_of.hpp"
 #include "diagnose/compare/compare.hpp"
+#include "diagnose/compare/scaling.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -23,7 +24,7 @@ bool is_same_job(const Baseline& earlier, const Baseline& now) {
 
 // An edit, or a flag that we do not know, may have made the model larger.
 bool has_same_work(const Comparison& whole) {
-  return std::ranges::none_of(whole.differences, [](const Difference& each) {
+  return !whole.scaling && std::ranges::none_of(whole.differences, [](const Difference& each) {
     return relevance_of(each.kind + ":" + each.name).may_change_work;
   });
 }
@@ -61,6 +62,9 @@ Finding describe(const Comparison& whole) {
 
 // Against the run before, whatever was changed.
 std::optional<std::string> say_change(const Comparison& whole) {
+  if (whole.scaling && whole.direction != Direction::unknown)
+    return fmt::format("Against the last run of this script, on {}: {}", say_when(whole.a),
+                       say_scaling(*whole.scaling));
   if (!whole.step_ratio || whole.differences.empty()) return std::nullopt;
   const Band ratio = whole.sample_ratio.value_or(*whole.step_ratio);
   const bool is_faster = ratio.high < 1 && ratio.typical < 1 / 1.15;

@@ -48,6 +48,11 @@ double share_that_matters(const Analysis& analysis, const CoreUse& use, double l
                               : lost;
 }
 
+bool runs_the_same_script(const Run& run, const Neighbour& neighbour) {
+  const auto words = split(neighbour.name, ' ');
+  return words.size() > 1 && run.command.find(words.back()) != std::string::npos;
+}
+
 // Windows does not count a thread's waits for a core, so only how busy the cores are can be told.
 Outcome check_without_waits(const Analysis& analysis) {
   const Host& host = main_host(*analysis.run);
@@ -85,9 +90,8 @@ Outcome check(const Analysis& analysis) {
   const bool is_the_host = use->stolen > std::min(use->foreign, use->waiting);
   std::string who = busy.empty() ? "other programs" : say_neighbour(busy.front());
   if (is_the_host) who = "other virtual machines";
-  // Ranks that srun or mpirun started are no descendants of the one that was attached to.
-  if (run.attachment && run.main_process()->rank && !busy.empty() && !trimmed(busy.front().name).empty() &&
-      run.command.find(split(busy.front().name, ' ').back()) != std::string::npos)
+  // Ranks that were recorded apart may share this machine.
+  if (run.is_part_of_a_job() && !busy.empty() && runs_the_same_script(run, busy.front()))
     return {.notes = {fmt::format(
                 "This rank waits for a core {} of the time, since the job's other ranks share them.",
                 say_percent(share))}};

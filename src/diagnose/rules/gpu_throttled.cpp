@@ -140,7 +140,7 @@ Outcome check_live(const Analysis& analysis) {
                     .evidence = {reason->evidence, "it shows " + state.say_readings()},
                     .fixes = {reason->fix},
                     .share_at_stake = 1 - (clock_share.value_or(0.6) / kUsualShare),
-                    .explains = {"gradual-slowdown", "sudden-slowdown", "straggler"}};
+                    .explains = {"gradual-slowdown", "sudden-slowdown"}};
     if (clock_share)
       finding.evidence.insert(
           finding.evidence.begin(),

@@ -88,13 +88,12 @@ void blame_workers(const Analysis& analysis, double share, Finding& finding) {
   const SiteWeights loading = only(worker_weights(analysis, analysis.spans), run, is_loading);
   Loaders loaders{.loading_seconds = total_of(loading)};
   double cpu = 0;
-  for (const Process& process : main_host(run).processes) {
-    if (process.role != ProcessRole::loader_worker) continue;
+  for (const Process* worker : main_workers(run)) {
     SiteWeights own;
-    add_weights(own, process.profile, analysis.spans);
+    add_weights(own, worker->profile, analysis.spans);
     // A validation loader's workers sit idle.
     if (total_of(only(own, run, is_loading)) > 0.1 * analysis.seconds) ++loaders.workers;
-    cpu += increase(process, analysis.whole_span(), [](const ProcessReading& reading) {
+    cpu += increase(*worker, analysis.whole_span(), [](const ProcessReading& reading) {
              return reading.cpu_seconds + reading.cpu_wait_seconds.value_or(0);
            }).value_or(0);
   }

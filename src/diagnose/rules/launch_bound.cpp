@@ -5,6 +5,7 @@
 #include "catalog/trainers.hpp"
 #include "diagnose/logged_overhead.hpp"
 #include "diagnose/overhead.hpp"
+#include "diagnose/ranks/one_process.hpp"
 #include "diagnose/usage.hpp"
 #include "model/units.hpp"
 
@@ -17,15 +18,8 @@ Outcome check_live(const Analysis& analysis) {
   if (!analysis.has_enough()) return {.needs = needs_more_steps(analysis)};
   if (!run.stacks.available)
     return *analysis.gpu_idle_share < 0.4 ? Outcome{} : Outcome{.needs = "Python stacks"};
-  // The parts of a model that is split over GPUs run in turn.
-  double loads = 0;
-  for (const GpuState& gpu : analysis.gpus) loads += gpu.load_percent.value_or(0) / 100;
-  if (analysis.gpus.size() > 1 && loads > 0.6 && *analysis.gpu_idle_share > 0.4 &&
-      std::ranges::count(main_host(run).processes, ProcessRole::trainer, &Process::role) == 1) {
-    return {.does_not_apply = true,
-            .notes = {"One process drives several GPUs. If the model is split over them, they work in turn, "
-                      "and each is idle for most of the time."}};
-  }
+  // That is communication-bound's to judge.
+  if (leaves_several_gpus_idle(analysis)) return {.does_not_apply = true};
   // The GPU's idle time that no other phase of the host accounts for.
   const SiteFilter launching = [](const Site& site) { return is_compute(site.phase) && !site.is_blocked; };
   const double elsewhere =

@@ -4,6 +4,7 @@
 
 #include "diagnose/logged_pace.hpp"
 #include "diagnose/overhead.hpp"
+#include "diagnose/ranks/hung_ranks.hpp"
 #include "diagnose/usage.hpp"
 #include "model/units.hpp"
 
@@ -36,8 +37,10 @@ void name_the_place(const Analysis& analysis, const Gap& gap, Finding& finding) 
   const bool awaits_batch = mostly([](const Site& site) {
     return site.activity == DataActivity::waiting || site.activity == DataActivity::first_wait;
   });
-  finding.evidence.push_back(fmt::format("the training process {} in {}",
-                                         awaits_batch ? "waits for a batch" : "stands", say_path(path)));
+  // Among several, each rank's place is told.
+  if (run.distribution.world_size == 1)
+    finding.evidence.push_back(fmt::format("the training process {} in {}",
+                                           awaits_batch ? "waits for a batch" : "stands", say_path(path)));
   if (!mostly([](const Site& site) { return site.is_blocked; })) return;
 
   SiteWeights others;
@@ -91,7 +94,9 @@ Finding describe(const Analysis& analysis, const Gap& gap) {
                                                                                       : Confidence::possible;
   }
   name_the_place(analysis, gap, finding);
-  const std::string place = finding.location ? ", in " + say_location(*finding.location) : "";
+  finding.is_over = gap.recovered;
+  const bool has_ranks = run.distribution.world_size > 1;
+  const std::string place = finding.location && !has_ranks ? ", in " + say_location(*finding.location) : "";
   finding.summary = gap.recovered ? fmt::format("The run stalled for {}{}{}, then went on.",
                                                 say_duration(gap.span.seconds()), say_step(gap), place)
                                   : fmt::format("The run stalled{}{}: no step for {}.", say_step(gap), place,
@@ -118,6 +123,7 @@ Finding describe(const Analysis& analysis, const Gap& gap) {
     finding.evidence.emplace_back("a process is stuck waiting for storage");
     finding.fixes.emplace_back("check the disk or network folder that it uses");
   }
+  if (has_ranks && run.stacks.available) return finding;
   finding.fixes.push_back(finding.location
                               ? fmt::format("find what {} is waiting for, and give that wait a time-out",
                                             say_location(*finding.location))
@@ -160,6 +166,7 @@ Outcome check_since_before(const Analysis& analysis, const Gap& gap) {
     finding.evidence.emplace_back("it looks the same if each step is one call, and its output is buffered");
   }
   finding.share_at_stake = 1;
+  if (!add_ranks_to_stall(run, gap.span, finding)) return {.needs = needs_more_steps(analysis)};
   return {.finding = std::move(finding)};
 }
 
@@ -168,6 +175,7 @@ Outcome check(const Analysis& analysis) {
   if (run.is_from_text) return check_logged_stall(analysis);
   if (!analysis.gaps.empty() && analysis.gaps.front().was_there_already)
     return check_since_before(analysis, analysis.gaps.front());
+  if (auto hang = hang_at_the_start(run)) return {.finding = std::move(hang)};
   Outcome outcome;
   std::vector<const Gap*> stalls;
   double lost_seconds = 0;
@@ -192,6 +200,10 @@ Outcome check(const Analysis& analysis) {
   const Gap* worst = *std::ranges::max_element(
       stalls, {}, [](const Gap* gap) { return std::pair(!gap->recovered, gap->span.seconds()); });
   Finding& finding = outcome.finding.emplace(describe(analysis, *worst));
+  if (!add_ranks_to_stall(run, worst->quiet, finding))
+    return {
+        .notes = {fmt::format("There was no step for {}{}, while another rank validated, sampled or saved.",
+                              say_duration(worst->span.seconds()), say_step(*worst))}};
   finding.share_at_stake = worst->recovered ? lost_seconds / (lost_seconds + analysis.seconds) : 1;
   if (stalls.size() > 1) {
     finding.evidence.push_back(fmt::format("it has stalled {}, for {} in all",
@@ -218,6 +230,8 @@ Rule stall_rule() {
               "A process that burns CPU on one line may be spinning on a GPU or another rank. That is a "
               "possible stall "
               "at the limit, and a likely one at three times the limit.\n"
+              "With several ranks, they are grouped by their stacks, and the odd one out is named. Ranks "
+              "that wait for each other for 30 s before the first step count too.\n"
               "On Windows, text that is selected in the console makes every print wait, and the finding says "
               "so.\n"
               "A log cannot show whether the run was working. There it takes a single pause of a minute and "

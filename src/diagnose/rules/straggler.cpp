@@ -1,11 +1,113 @@
 #include <fmt/core.h>
 
-#include "diagnose/rule.hpp"
+#include <algorithm>
+#include <cctype>
+
+#include "diagnose/overhead.hpp"
+#include "diagnose/ranks/late_reason.hpp"
+#include "model/units.hpp"
 
 namespace trainpace {
 namespace {
 
+std::string capitalised(std::string text) {
+  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text;
+}
+
+std::string say_sign(const Lateness& lateness) {
+  const RankState& late = *lateness.late.front();
+  const RankState& typical = *lateness.typical;
+  if (lateness.sign == LateSign::phases)
+    return fmt::format(
+        "rank {} is {} {} of the time, and rank {} only {}", typical.rank(),
+        late.node->uses_gpu ? "in the model or waiting for its GPU" : "in backward or a collective",
+        say_percent(*typical.exchanging), late.rank(), say_percent(*late.exchanging));
+  if (lateness.sign == LateSign::awake)
+    return fmt::format("rank {} waits {} of the time, and rank {} only {}", typical.rank(),
+                       say_percent(*typical.waiting), late.rank(), say_percent(*late.waiting));
+  return fmt::format("its GPU shows {}; that of rank {}, {}", late.gpu->say_readings(), typical.rank(),
+                     typical.gpu->say_readings());
+}
+
+// One validation or save does not make a rank late.
+bool is_late_throughout(const Analysis& analysis, const Lateness& whole) {
+  return std::ranges::all_of(std::array{0.0, 0.5}, [&](double start) {
+    const std::vector<RankState> ranks = measure_ranks(analysis, {.start = start, .end = start + 0.5});
+    const auto half = find_lateness(ranks);
+    return half && half->share >= whole.share / 4 &&
+           std::ranges::count(numbers_of(half->late), whole.late.front()->rank()) > 0;
+  });
+}
+
+Finding describe(const Lateness& lateness) {
+  const RankState& late = *lateness.late.front();
+  const bool is_one = lateness.late.size() == 1;
+  // Without its GPU's load, the host's time only bounds the cost.
+  const bool is_bounded = late.node->uses_gpu && !(late.gpu && late.gpu->idle_share());
+  Finding finding{
+      .confidence = is_bounded ? Confidence::likely : Confidence::measured,
+      .title = is_one ? "One rank keeps the others waiting" : "Some ranks keep the others waiting",
+      .evidence = {say_sign(lateness)},
+      .speedup = 1 / (1 - std::min(lateness.share, 0.99)),
+      .share_at_stake = lateness.share,
+      .explains = {"sudden-slowdown", "gradual-slowdown", "launch-bound"},
+      .ranks = numbers_of(lateness.late)};
+  std::ranges::sort(finding.ranks);
+  const std::string reason = explain_lateness(lateness, finding);
+  finding.summary =
+      fmt::format("{} {} the others waiting {} of the time{}: {}.", capitalised(say_who(lateness.late)),
+                  is_one ? "keeps" : "keep", say_percent(lateness.share),
+                  is_one ? "" : fmt::format(". The latest is {}", say_who({&late})), reason);
+  return finding;
+}
+
+Finding describe_turns(double share) {
+  return {
+      .confidence = Confidence::likely,
+      .title = "The ranks take turns at being late",
+      .summary = fmt::format(
+          "No one rank is slow, but {} of the time goes to waiting for whichever is last in a step.",
+          say_percent(share)),
+      .evidence = {"step by step, one rank loads or computes while the others are already in the exchange"},
+      .fixes = {"even out the batches: group samples of like length, and prefetch more",
+                "accumulate gradients, so that the differences average out"},
+      .speedup = 1 / (1 - share),
+      .share_at_stake = share};
+}
+
+Outcome check_ranks(const Analysis& analysis) {
+  if (!analysis.has_enough()) return {.needs = needs_more_steps(analysis)};
+  const std::vector<RankState> ranks = measure_ranks(analysis);
+  const auto lateness = find_lateness(ranks);
+  Outcome outcome;
+  if (lateness && lateness->share >= kLateShare) {
+    if (is_late_throughout(analysis, *lateness)) return {.finding = describe(*lateness)};
+    return {.needs = "a longer run",
+            .notes = {fmt::format("The others waited for {} {} of the time, but only in one part of the run.",
+                                  say_who(lateness->late), say_percent(lateness->share))}};
+  }
+  constexpr double kTurnsLimit = 0.25;
+  if (const double share = analysis.cost_of(rotating_lateness(analysis, ranks)); share >= kTurnsLimit)
+    return {.finding = describe_turns(share)};
+  if (lateness && lateness->share >= kLateShare / 2)
+    outcome.notes.push_back(
+        fmt::format("The others wait for {} about {} of the time, which is not enough to call a fault.",
+                    say_who(lateness->late), say_percent(lateness->share)));
+  // A rank that hardly waits shows that no other is late.
+  if (std::ranges::any_of(ranks, [](const RankState& rank) { return rank.waiting.value_or(1) < kLateShare; }))
+    return outcome;
+  if (!missing_ranks(*analysis.run).empty() ||
+      std::ranges::any_of(ranks, [](const RankState& rank) { return rank.spans.empty(); })) {
+    outcome.needs = "every node's recording";
+  } else if (!lateness) {
+    outcome.needs = "Python stacks";
+  }
+  return outcome;
+}
+
 Outcome check(const Analysis& analysis) {
+  if (analysis.run->distribution.world_size > 1) return check_ranks(analysis);
   const std::vector<GpuState>& all = analysis.gpus;
   std::vector<std::size_t> idle;
   std::size_t waiting = 0;
@@ -33,11 +135,16 @@ Outcome check(const Analysis& analysis) {
 Rule straggler_rule() {
   return {.id = "straggler",
           .topic = "a late rank",
-          .brief = "One GPU keeps the others waiting.",
+          .brief = "One rank keeps the others waiting.",
           .help =
-              "In nvidia-smi, one GPU of a job is nearly idle while the others show 100% at low power. Ranks "
-              "that wait look busy, so the late one is the one that does not.\n"
-              "One snapshot may catch a save or a validation, so this is a suspect.",
+              "Ranks that wait look busy: they stand in backward, and their GPUs show 100%. So the late one "
+              "is the one that does not wait. It is named, with its host, when the others wait for it a "
+              "fifth of the time or more, in both halves of the run.\n"
+              "The reason is what sets it apart: its loader, work that only it does, a neighbour on its "
+              "cores or its GPU, or a throttled GPU. Where another rank is last at each step, as with "
+              "batches of uneven length, none is blamed.\n"
+              "In a pasted nvidia-smi, one GPU is nearly idle while the others show 100% at low power. One "
+              "snapshot may catch a save or a validation, so that is a suspect.",
           .check = check};
 }
 

@@ -104,6 +104,14 @@ SetUp ProcessTable::describe_machine(Pid pid) const {
   add("machine:cpu", root_ / "proc/cpuinfo", "model name", " \t:");
   add("machine:kernel", root_ / "proc/sys/kernel/osrelease", "", "");
   add("machine:os", path_as_seen_by(pid, "/etc/os-release"), "PRETTY_NAME=", "\"");
+  // A container sees the machine's adapters, and can use them only through their device files.
+  std::error_code ignored;
+  if (!entries_of(root_ / "sys/class/infiniband").empty()) {
+    found["network:rdma"] =
+        std::filesystem::exists(path_as_seen_by(pid, "/dev/infiniband"), ignored) ? "usable" : "hidden";
+  } else if (std::filesystem::exists(root_ / "sys/class/net", ignored)) {
+    found["network:rdma"] = "none";
+  }
   return found;
 }
 

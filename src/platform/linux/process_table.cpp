@@ -200,7 +200,10 @@ std::optional<ProcessReading> ProcessTable::reading(Pid pid) const {
   reading.written_bytes = io.number("wchar:");
   reading.disk_read_bytes = io.number("read_bytes:");
 
-  if (const auto times = times_in(folder)) reading.cpu_wait_seconds = times->wait_seconds;
+  if (const auto times = times_in(folder)) {
+    reading.cpu_wait_seconds = times->wait_seconds;
+    reading.main_cpu_seconds = times->run_seconds;
+  }
   return reading;
 }
 

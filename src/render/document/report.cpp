@@ -8,6 +8,7 @@
 #include "model/units.hpp"
 #include "render/document/charts.hpp"
 #include "render/document/set_up.hpp"
+#include "render/words/ranks.hpp"
 
 namespace trainpace {
 namespace {
@@ -110,6 +111,8 @@ void add_time(const Report& report, Document& document) {
                   .contents = {waits, phase_bars(*report.time_shares)},
                   .in_markdown = Fold::left_out});
   }
+  constexpr std::size_t kMostRanks = 64;
+  document.add({.title = "By rank", .contents = {Definitions{rank_rows(report.layout, kMostRanks)}}});
   if (const BarList bars = function_bars(report.functions, false); !bars.rows.empty())
     document.add({.title = "The functions that cost most", .contents = {waits, bars}});
   document.add({.title = "In the loader's workers", .contents = {function_bars(report.functions, true)}});

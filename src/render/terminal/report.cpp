@@ -6,6 +6,7 @@
 #include "render/render.hpp"
 #include "render/sparkline.hpp"
 #include "render/terminal/parts.hpp"
+#include "render/words/ranks.hpp"
 #include "render/words/report.hpp"
 
 namespace trainpace {
@@ -58,6 +59,8 @@ std::string render_text(const Report& report, const TextStyle& style) {
   }
   for (const auto& [label, use] : gpu_uses(report)) text += row(pen, label, use);
   if (report.time_shares) text += time_lines(pen, *report.time_shares, report.shares_are_waits);
+  constexpr std::size_t kMostRanks = 8;
+  for (const auto& [label, words] : rank_rows(report.layout, kMostRanks)) text += row(pen, label, words);
   if (report.host_memory) text += row(pen, "RAM", joined(report.host_memory->say(), " · "));
   if (report.loss) {
     text += row(pen, "Loss", report.loss->say());

@@ -19,6 +19,7 @@ std::string say_run(const Baseline& run) {
     parts.push_back(fmt::format("{} s/{}", say_figure(*run.seconds_per_step), run.step_unit));
   if (run.samples_per_step)
     parts.push_back(say_count(std::llround(*run.samples_per_step), "sample") + " a step");
+  if (run.devices > 1) parts.push_back(say_count(std::llround(*run.devices), "device"));
   for (const char* key : {"code:script", "machine:gpu"}) {
     if (run.set_up.contains(key)) parts.push_back(value_in(run.set_up, key));
   }

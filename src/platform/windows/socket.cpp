@@ -1,0 +1,15 @@
+#include "platform/socket.hpp"
+
+#include <winsock2.h>
+
+#include <array>
+
+namespace trainpace {
+
+// Here SO_REUSEADDR would take the port from its owner.
+void listen_alone(std::uintptr_t socket) {
+  constexpr std::array<char, sizeof(BOOL)> kOn{1};
+  setsockopt(socket, SOL_SOCKET, SO_EXCLUSIVEADDRUSE, kOn.data(), kOn.size());
+}
+
+}  // namespace trainpace
