@@ -123,7 +123,8 @@ double work_for_each_gpu(const Comparison& whole) {
   const auto gpus = [](const Baseline& run) {
     const double each = size_in(run.set_up, "batch_size").value_or(0) *
                         size_in(run.set_up, "gradient_accumulation").value_or(1);
-    return each > 0 && run.samples_per_step ? std::max(1.0, *run.samples_per_step / each) : 1;
+    return each > 0 && run.samples_per_step ? std::max(1.0, *run.samples_per_step / each)
+                                            : run.devices.value_or(1);
   };
   return whole.work_ratio.value_or(1) * (whole.sample_ratio ? gpus(whole.a) / gpus(whole.b) : 1);
 }

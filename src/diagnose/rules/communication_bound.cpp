@@ -13,7 +13,8 @@
 namespace trainpace {
 namespace {
 
-constexpr double kLimit = 0.3;
+// What is measured is a lower bound, since packing the gradients is no wait.
+constexpr double kLimit = 0.25;
 
 Finding describe(const SlowExchange& reason, const std::string& symptom, std::string evidence) {
   Finding finding{.title = "All ranks wait for their exchange",
@@ -100,7 +101,7 @@ Outcome check(const Analysis& analysis) {
   constexpr std::string_view kTitle = "The GPUs wait on their network";
   Outcome outcome = judge_logged(
       analysis,
-      {.phase = Phase::communication, .activity = "exchanging gradients", .title = kTitle, .limit = kLimit});
+      {.phase = Phase::communication, .activity = "exchanging gradients", .title = kTitle, .limit = 0.3});
   const bool spans_machines = run.settings.number(Setting::nodes) > 1 ||
                               has_sign(run, "nccl-between-nodes") || has_sign(run, "several-nodes");
   const TellingMessage* sockets = message_of(run, "nccl-sockets");
@@ -135,20 +136,21 @@ Outcome check(const Analysis& analysis) {
 }  // namespace
 
 Rule communication_bound_rule() {
-  return {.id = "communication-bound",
-          .topic = "slow communication",
-          .brief = "The GPUs spend much of their time exchanging data.",
-          .help =
-              "All ranks wait for the exchange 30% of the time or more, and none is the late one. On a CPU "
-              "that is measured, since a thread sleeps while it waits. A GPU spins, so there it goes by a "
-              "full load at low power, and is likely only if the set-up has a cause: sockets in place of "
-              "InfiniBand, no peer-to-peer path, or sharding over Ethernet.\n"
-              "One process that drives several GPUs, with DataParallel or TensorFlow's towers, counts when "
-              "they are idle a third of the time or more, and loading does not account for that.\n"
-              "In a log, its timers give that share to exchanging gradients. Or the job spans several "
-              "machines, and NCCL uses sockets or shards its weights between them; those are suspects. On "
-              "one machine, NCCL's lines about sockets and InfiniBand are harmless.",
-          .check = check};
+  return {
+      .id = "communication-bound",
+      .topic = "slow communication",
+      .brief = "The GPUs spend much of their time exchanging data.",
+      .help =
+          "All ranks wait for the exchange a quarter of the time or more, and none is the late one. On a CPU "
+          "that is measured, since a thread sleeps while it waits. A GPU spins, so there it goes by a "
+          "full load at low power, and is likely only if the set-up has a cause: sockets in place of "
+          "InfiniBand, no peer-to-peer path, or sharding over Ethernet.\n"
+          "One process that drives several GPUs, with DataParallel or TensorFlow's towers, counts when "
+          "they are idle a third of the time or more, and loading does not account for that.\n"
+          "In a log, its timers give 30% of a step to exchanging gradients. Or the job spans several "
+          "machines, and NCCL uses sockets or shards its weights between them; those are suspects. On "
+          "one machine, NCCL's lines about sockets and InfiniBand are harmless.",
+      .check = check};
 }
 
 }  // namespace trainpace

@@ -67,10 +67,10 @@ Simulation::Simulation() {
   sample_host();
 }
 
-Id Simulation::intern(const Calls& calls) {
+Id StackIds::of(const Calls& calls, Recording& recording) {
   Id stack = kNoId;
   for (const Frame& frame : calls) {
-    const std::string key = fmt::format("{} {} {} {}", stack, frame.file, frame.function, frame.line);
+    const std::tuple key(stack, frame.line, frame.function, frame.file);
     const auto [node, is_new] = nodes_.try_emplace(key, static_cast<Id>(recording.stack_nodes.size()));
     if (is_new) {
       recording.stack_nodes.push_back({.caller = stack, .frame = static_cast<Id>(recording.frames.size())});
@@ -82,7 +82,7 @@ Id Simulation::intern(const Calls& calls) {
 }
 
 void Simulation::set_calls(Id process, const Calls& calls, double busy_cores) {
-  actors_[process].stack = intern(calls);
+  actors_[process].stack = stacks_.of(calls, recording);
   actors_[process].cores = busy_cores;
 }
 

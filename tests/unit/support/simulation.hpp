@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "model/recording.hpp"
@@ -29,6 +30,15 @@ Calls model_call();
 Calls loader_fetch();
 Calls loader_wait();
 Calls worker_fetch();
+
+class StackIds {
+ public:
+  // Adds it to the recording, if it is new.
+  Id of(const Calls& calls, Recording& recording);
+
+ private:
+  std::map<std::tuple<Id, int, std::string, std::string>, Id> nodes_;
+};
 
 class Simulation {
  public:
@@ -80,7 +90,6 @@ class Simulation {
     double cores = 0;
   };
 
-  Id intern(const Calls& calls);
   void pass_time(double seconds);
   void sample_host();
 
@@ -88,7 +97,7 @@ class Simulation {
   CounterLog counters_{recording};
   ConsoleSource console_{recording, counters_, secrets_};
   std::vector<Actor> actors_;
-  std::map<std::string, Id> nodes_;
+  StackIds stacks_;
   double now_ = 0;
   double busy_seconds_ = 0;
 };
