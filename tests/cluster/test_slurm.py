@@ -12,7 +12,8 @@ import pytest
 from harness import PATIENCE, ROOT, explain, run, wait_until
 from ranks import SCRIPT, finding, free_port
 
-NODES = ("localhost", "second")
+# The script has its ranks meet at the first node, by name.
+NODES = ("127.0.0.1", "second")
 
 
 def configure(folder):
