@@ -23,7 +23,9 @@ def has_steps(recording, count):
     return any(value and value >= count for (value,) in query(recording, "SELECT max(advanced) FROM points"))
 
 
-def test_an_elastic_restart_is_one_run():
+def test_an_elastic_restart_is_one_run(monkeypatch):
+    # Otherwise gloo finds the addresses of the ranks that have died.
+    monkeypatch.setenv("TORCH_DISABLE_SHARE_RDZV_TCP_STORE", "1")
     report = recorded(on_one_node("--fault", "crash", "--checkpoint", "step.txt", "--seconds", "12", restarts=1))
     assert (report["restarts"], [rank["rank"] for rank in report["ranks"]]) == (1, [0, 1])
     assert "stall" in report["ruled_out"]

@@ -136,12 +136,14 @@ void note_missing(const std::vector<RankState>& ranks, Report& report) {
       *std::ranges::min_element(ranks, {}, [](const RankState& rank) { return rank.waiting.value_or(1); });
   if (busiest.waiting.value_or(1) < kLateShare) return;
   report.status = Status::unknown;
-  const std::string waiting =
-      fmt::format("{} for {} or for the network.",
-                  busiest.waiting ? fmt::format("wait {} of the time", say_percent(*busiest.waiting)) : "may wait", say_ranks(missing));
+  const std::string waiting = fmt::format(
+      "{} for {} or for the network.",
+      busiest.waiting ? fmt::format("wait {} of the time", say_percent(*busiest.waiting)) : "may wait",
+      say_ranks(missing));
   // Any other summary begins with how the run ended.
-  report.summary = report.summary.starts_with("Healthy") ? "No fault was found in the ranks that were seen, but they " + waiting
-                                                         : report.summary + " The ranks that were seen " + waiting;
+  report.summary = report.summary.starts_with("Healthy")
+                       ? "No fault was found in the ranks that were seen, but they " + waiting
+                       : report.summary + " The ranks that were seen " + waiting;
 }
 
 void note_restarts(const Run& run, Report& report) {
