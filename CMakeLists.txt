@@ -3,6 +3,7 @@ project(trainpace VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRAINPACE_TESTS "Build the unit tests" OFF)
 option(TRAINPACE_WERROR "Treat compiler warnings as errors" OFF)
+option(TRAINPACE_SANITIZE "With Clang: ASan, UBSan, checked containers, and coverage for libFuzzer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,6 +25,11 @@ target_compile_options(trainpace_options INTERFACE
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 raises these inside std::string and std::optional, on correct code.
   target_compile_options(trainpace_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(TRAINPACE_SANITIZE)
+  target_compile_options(trainpace_options INTERFACE -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link
+    -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -Wno-deprecated-declarations -Wno-missing-designated-field-initializers)
+  target_link_options(trainpace_options INTERFACE -fsanitize=address,undefined)
 endif()
 target_compile_definitions(trainpace_options INTERFACE TRAINPACE_VERSION="${PROJECT_VERSION}")
 target_include_directories(trainpace_options INTERFACE src)

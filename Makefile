@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CALLERS_PATH := $(PATH)
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: build demo test test-unit test-e2e test-package test-cluster bench-merge windows package-windows test-windows lab pairs fit gpu-check portable stand-ins lint format system configure
+.PHONY: build demo test test-unit test-e2e test-package test-cluster test-faults test-sanitize fuzz bench-merge windows package-windows test-windows lab pairs fit gpu-check portable stand-ins lint format system configure
 
 build: configure
 	cmake --build build --target trainpace
@@ -48,6 +48,21 @@ test-package: $(VENV)/.checks
 test-cluster: build $(VENV)/.checks $(VENV)/.training
 	tools/install-system-packages cluster
 	pytest tests/cluster
+
+test-faults: build $(VENV)/.checks
+	pytest tests/faults
+
+test-sanitize: build/sanitize/build.ninja
+	cmake --build build/sanitize --target unit_tests
+	build/sanitize/tests/unit_tests --gtest_brief=1
+
+fuzz: build/sanitize/build.ninja
+	cmake --build build/sanitize --target fuzzer
+	python tools/fuzz.py $(FUZZ_FLAGS)
+
+build/sanitize/build.ninja: | $(VENV)/.build
+	tools/install-system-packages sanitize
+	CC=clang-19 CXX=clang++-19 cmake -S . -B build/sanitize -G Ninja -DTRAINPACE_TESTS=ON -DTRAINPACE_SANITIZE=ON
 
 bench-merge: build
 	cmake --build build --target write_nodes

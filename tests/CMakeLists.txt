@@ -16,6 +16,14 @@ if(WIN32)
   return()
 endif()
 
+add_library(fuzz_targets STATIC fuzz/targets.cpp)
+target_include_directories(fuzz_targets PUBLIC fuzz)
+target_link_libraries(fuzz_targets PUBLIC trainpace_core)
+target_link_libraries(unit_tests PRIVATE fuzz_targets)
+# Only Clang can link it.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/main.cpp)
+target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+
 # `make stand-ins` fetches the header first.
 add_custom_target(stand_ins)
 foreach(driver IN ITEMS 580 535 450 0)

@@ -29,7 +29,9 @@ struct BackgroundWriter::Shared {
 
   void write_until_closed(const std::filesystem::path& path, const std::function<void()>& on_created) {
     try {
-      Database database = create_recording_file(path);
+      const auto first = wait_for_changes();
+      if (!first) return;
+      Database database = create_recording_file(path, first->rows.header);
       if (on_created) on_created();
       while (const auto changes = wait_for_changes()) {
         try {

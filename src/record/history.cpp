@@ -102,7 +102,8 @@ std::vector<fs::path> recordings_in(const fs::path& folder) {
     const fs::path& path = entry->path();
     const fs::path target =
         path.extension() == kLinkExtension ? fs::path(read_file(path).value_or("")) : path;
-    if (path.extension() != ".old" && looks_like_recording(target)) by_name.emplace(path.filename(), target);
+    if (path.extension() != ".old" && path.extension() != kDraftExtension && looks_like_recording(target))
+      by_name.emplace(path.filename(), target);
   }
   std::vector<fs::path> recordings;
   recordings.reserve(by_name.size());

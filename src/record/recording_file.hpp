@@ -29,8 +29,10 @@ class ChangeTracker {
   bool thinned_ = false;
 };
 
+inline constexpr std::string_view kDraftExtension = ".draft";
+
 // Makes the folder if need be. An earlier file of that name is kept as NAME.old.
-Database create_recording_file(const std::filesystem::path& path);
+Database create_recording_file(const std::filesystem::path& path, const RunHeader& header = {});
 
 // In one transaction. After a busy error, the same changes may be saved again.
 void save_changes(Database& database, const Changes& changes);

@@ -56,7 +56,7 @@ void replace_rows(Database& database, const char* table, std::size_t first_id, s
   });
 }
 
-Database with_tables(const fs::path& path, Database::Access access) {
+void add_tables(const fs::path& path, Database::Access access, const RunHeader& header) {
   // WAL needs shared memory, which network folders lack; so the default rollback journal stays.
   std::string sql =
       fmt::format("PRAGMA cache_size = -512; BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {};",
@@ -66,8 +66,37 @@ Database with_tables(const fs::path& path, Database::Access access) {
     sql += create_statements<Row>(name);
   });
   Database database(path, access);
-  database.execute(sql + "COMMIT");
-  return database;
+  database.execute(sql);
+  replace_rows(database, "header", 0, std::span(&header, 1));
+  database.execute("COMMIT");
+}
+
+// Returns how its folder lets it be written.
+Database::Access write_draft(const fs::path& draft, const RunHeader& header) {
+  fs::remove(draft);
+  create_private_file(draft);
+  try {
+    add_tables(draft, Database::Access::write, header);
+    return Database::Access::write;
+  } catch (const DatabaseError& error) {
+    if (!error.lacks_locks()) throw;
+    add_tables(draft, Database::Access::write_without_locks, header);
+    return Database::Access::write_without_locks;
+  }
+}
+
+void move_aside(const fs::path& path) {
+  if (fs::is_regular_file(path)) {
+    const fs::path journal = path.string() + "-journal";
+    fs::remove(path.string() + ".old-journal");
+    if (fs::exists(journal)) fs::rename(journal, path.string() + ".old-journal");
+    if (fs::is_empty(path)) {
+      fs::remove(path);
+    } else {
+      fs::rename(path, path.string() + ".old");
+    }
+  }
+  if (fs::exists(path)) throw std::runtime_error("it is not a regular file");
 }
 
 }  // namespace
@@ -90,25 +119,19 @@ Changes ChangeTracker::take(const Recording& recording) {
   return changes;
 }
 
-Database create_recording_file(const fs::path& path) {
+// It gets its name only once it can be read, so that a kill at any moment leaves no broken recording.
+Database create_recording_file(const fs::path& path, const RunHeader& header) {
   if (path.has_parent_path()) fs::create_directories(path.parent_path());
-  if (fs::is_regular_file(path)) {
-    const fs::path journal = path.string() + "-journal";
-    fs::remove(path.string() + ".old-journal");
-    if (fs::exists(journal)) fs::rename(journal, path.string() + ".old-journal");
-    if (fs::is_empty(path)) {
-      fs::remove(path);
-    } else {
-      fs::rename(path, path.string() + ".old");
-    }
-  }
-  if (fs::exists(path)) throw std::runtime_error("it is not a regular file");
-  create_private_file(path);
+  const fs::path draft = fmt::format("{}.{}{}", path.string(), own_process_id(), kDraftExtension);
   try {
-    return with_tables(path, Database::Access::write);
-  } catch (const DatabaseError& error) {
-    if (!error.lacks_locks()) throw;
-    return with_tables(path, Database::Access::write_without_locks);
+    const Database::Access access = write_draft(draft, header);
+    move_aside(path);
+    fs::rename(draft, path);
+    return {path, access};
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
   }
 }
 

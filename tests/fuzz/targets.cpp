@@ -1,0 +1,176 @@
+#include "targets.hpp"
+
+#include <array>
+#include <fstream>
+#include <sstream>
+
+#include "derive/derive.hpp"
+#include "diagnose/compare/compare.hpp"
+#include "diagnose/diagnose.hpp"
+#include "estimate/estimate.hpp"
+#include "model/text.hpp"
+#include "platform/linux/elf_symbols.hpp"
+#include "platform/system.hpp"
+#include "read/inputs.hpp"
+#include "read/models/model_files.hpp"
+#include "read/private_text.hpp"
+#include "read/python_source.hpp"
+#include "read/saved_report.hpp"
+#include "render/render.hpp"
+#include "sample/console_source.hpp"
+#include "sample/python/interpreter.hpp"
+#include "sample/python/line_table.hpp"
+
+namespace trainpace {
+namespace {
+
+const std::filesystem::path& scratch() {
+  static const TemporaryFolder kFolder;
+  return kFolder.path();
+}
+
+std::filesystem::path as_file(const std::string& name, std::string_view bytes) {
+  std::filesystem::path path = scratch() / name;
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+// What was read has to get through the rules and onto a page, too.
+void show(const Report& report) {
+  render_text(report);
+  render_json(report);
+  render(report, {.medium = Medium::html});
+}
+
+void explain(const std::string& name, std::string_view bytes) try {
+  std::istringstream stream{std::string(bytes)};
+  Inputs inputs;
+  inputs.read(name, stream);
+  show(diagnose(inputs.evidence()));
+} catch (const BadInput&) {
+  return;
+}
+
+void text(std::string_view bytes) { explain("train.log", bytes); }
+
+void documents(std::string_view bytes) {
+  for (const char* name : {"config.toml", "config.yaml", "run.ipynb"}) explain(name, bytes);
+}
+
+void events(std::string_view bytes) { explain("events.out.tfevents", bytes); }
+
+void console(std::string_view bytes) {
+  constexpr std::size_t kPiece = 61;
+  for (const bool is_screen : {false, true}) {
+    Recording recording;
+    SecretMask secrets;
+    CounterLog counters(recording);
+    ConsoleSource source(recording, counters, secrets);
+    for (std::size_t at = 0; at < bytes.size(); at += kPiece) {
+      const double now = ++recording.header.recorded_until;
+      is_screen ? source.feed_screen(bytes.substr(at, kPiece), 40, 5, now)
+                : source.feed(0, bytes.substr(at, kPiece), now);
+      source.settle(now);
+    }
+    source.finish();
+    diagnose(derive_run(recording));
+  }
+}
+
+void private_text(std::string_view bytes) {
+  PrivateText mask({"USER=ada", "HOME=/home/ada"}, PrivateText::Names::hidden);
+  mask.hide(bytes);
+  const auto words = split(bytes, ' ');
+  SecretMask().mask_arguments({words.begin(), words.end()});
+}
+
+void python_source(std::string_view bytes) {
+  const PythonSource source(bytes);
+  std::string all;
+  for (int line = 0; line < 40; ++line) all += source.statement(line) + source.context(line);
+}
+
+void saved_report(std::string_view bytes) try {
+  if (const auto run = read_saved_report(bytes, "report.json")) {
+    const Baseline usual{.seconds_per_step = 1, .step_unit = "step", .samples_per_step = 8, .devices = 1};
+    render_text(compare(usual, run->baseline));
+    render_json(compare(run->baseline, usual));
+  }
+} catch (const BadInput&) {
+  return;
+}
+
+void models(std::string_view bytes) try {
+  const Architecture model = trimmed(bytes).starts_with('{')
+                                 ? model_from_config(bytes, "config.json")
+                                 : model_from_safetensors(as_file("model.safetensors", bytes));
+  render_text(estimate({.model = model, .cards = {card_named("3090")}}));
+} catch (const BadRequest&) {
+  return;
+}
+
+// Every address can be read, so pointers lead anywhere.
+class Garbage final : public RemoteMemory {
+ public:
+  explicit Garbage(std::string_view bytes) : bytes_(bytes) {}
+
+  bool read(Address address, std::span<std::byte> into) override {
+    constexpr std::size_t kLongest = 1U << 16U;
+    if (into.size() > kLongest) return false;
+    for (std::byte& byte : into) byte = static_cast<std::byte>(bytes_[address++ % bytes_.size()]);
+    return true;
+  }
+
+ private:
+  std::string_view bytes_;
+};
+
+void interpreter(std::string_view bytes) {
+  constexpr std::size_t kMostThreads = 3;
+  if (bytes.empty()) return;
+  for (const LineFormat format : {LineFormat{0}, LineFormat{1}, LineFormat{2}})
+    line_at(format, bytes, bytes.front(), std::ssize(bytes));
+  const InterpreterSearch search = open_interpreter(
+      {{"Py_Version", 0}, {"PyCode_Type", 8}, {"_PyRuntime", 64}}, std::make_unique<Garbage>(bytes));
+  if (!search.interpreter) return;
+  std::vector<PythonThread> threads = search.interpreter->threads();
+  threads.resize(std::min(threads.size(), kMostThreads));
+  std::vector<PythonFrame> frames;
+  for (const PythonThread& thread : threads) {
+    search.interpreter->walk(thread, frames);
+    for (const PythonFrame& frame : frames) std::ignore = search.interpreter->line_of(frame);
+  }
+}
+
+void system_files(std::string_view bytes) {
+  constexpr std::array<std::string_view, 1> kNames{"_PyRuntime"};
+  elf_symbol_offsets(as_file("python", bytes), kNames);
+  for (const char* name :
+       {"1/stat", "1/status", "1/io", "1/schedstat", "1/smaps_rollup", "1/cgroup", "1/mountinfo",
+        "self/mountinfo", "stat", "meminfo", "vmstat", "uptime", "pressure/cpu"})
+    as_file(std::string("proc/") + name, bytes);
+  const ProcessTable table(scratch());
+  std::ignore = std::tuple(table.reading(1), table.age_seconds(1), table.proportional_memory(1),
+                           table.machine_reading(table.confinement(1).value_or(Confinement{})));
+}
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() {
+  static constexpr auto kTargets = std::to_array<FuzzTarget>({
+      {.name = "text", .take = text},
+      {.name = "documents", .take = documents},
+      {.name = "events", .take = events},
+      {.name = "console", .take = console},
+      {.name = "private-text", .take = private_text},
+      {.name = "python-source", .take = python_source},
+      {.name = "saved-report", .take = saved_report},
+      {.name = "models", .take = models},
+      {.name = "interpreter", .take = interpreter},
+      {.name = "system-files", .take = system_files},
+  });
+  return kTargets;
+}
+
+}  // namespace trainpace

@@ -1,0 +1,100 @@
+"""Runs libFuzzer on each target of tests/fuzz, from seeds that it makes. Corpora and findings stay in the build folder."""
+
+import argparse
+import json
+import os
+import re
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "sanitize"
+FIXTURES = ROOT / "tests" / "fixtures"
+LONGEST = 2500
+
+
+def pieces(*patterns: str, root: Path = FIXTURES) -> list[bytes]:
+    """The start and the middle of each file."""
+    files = [path.read_bytes() for pattern in patterns for path in sorted(root.glob(pattern))]
+    return [file[start : start + LONGEST] for file in files for start in (0, len(file) // 2)]
+
+
+def quoted_in_tests() -> list[bytes]:
+    """The unit tests hold a sample of nearly every format."""
+    sources = b"".join(path.read_bytes() for path in sorted((ROOT / "tests" / "unit").rglob("*_test.cpp")))
+    texts = re.findall(rb'(?:"(?:[^"\\\n]|\\.)*"\s*)+', sources)
+    joined = (re.sub(rb'"\s*"', b"", text.strip())[1:-1].replace(b"\\n", b"\n").replace(b'\\"', b'"') for text in texts)
+    return [text + b"\n" for text in joined if len(text) > 50] + re.findall(rb'(?s)R"\((.*?)\)"', sources)
+
+
+def one_frame(version: int) -> bytes:
+    """The memory of a CPython 3.11 with one thread, whose frame runs a code object."""
+    words = {0: version, 104: 512, 528: 1024, 1040: 512, 1080: 1280, 1288: 1536, 1568: 2048, 2056: 8}
+    return b"".join(struct.pack("<Q", words.get(address, 0)) for address in range(0, 2400, 8))
+
+
+def model_files() -> list[bytes]:
+    layers = {"num_hidden_layers": 2, "hidden_size": 64, "num_attention_heads": 4, "intermediate_size": 128}
+    configs = [{"model_type": kind, "vocab_size": 100} | layers for kind in ("llama", "bert", "vit", "t5", "whisper")]
+    configs.append({"_class_name": "UNet2DConditionModel", "block_out_channels": [32, 64], "layers_per_block": 2})
+    tensor = {"dtype": "F16", "shape": [64, 64], "data_offsets": [0, 8192]}
+    header = json.dumps({"model.layers.0.self_attn.q_proj.weight": tensor, "model.embed_tokens.weight": tensor})
+    return [json.dumps(config).encode() for config in configs] + [struct.pack("<Q", len(header)) + header.encode()]
+
+
+def seeds() -> dict[str, list[bytes]]:
+    logs = pieces("**/*.log") + quoted_in_tests()
+    cell = {"cell_type": "code", "source": ["fit()"], "outputs": [{"text": ["step 1 loss 2\n"]}], "execution_count": 1}
+    notebook = json.dumps({"cells": [cell], "nbformat": 4}).encode()
+    baseline = {"seconds_per_step": 2, "devices": 4, "phases": {"data": 1}, "set_up": {"setting:resolution": "8x8"}}
+    return {
+        "text": logs + pieces("**/*.csv", "machine/*"),
+        "documents": [*pieces("**/*.json", "**/*.yaml"), *pieces("*.toml", root=ROOT / "lab"), notebook],
+        "events": pieces("**/events.*"),
+        "console": logs,
+        "private-text": logs,
+        "python-source": pieces("scripts/*.py"),
+        "saved-report": [json.dumps({"schema": 1, "baseline": baseline}).encode()],
+        "models": model_files(),
+        "interpreter": [one_frame(0x030000F0 | minor << 16) for minor in range(7, 16)],
+        "system-files": [
+            *pieces("self/stat", "self/status", "self/mountinfo", "self/cgroup", "meminfo", "stat", root=Path("/proc")),
+            Path(sys.executable).read_bytes()[:LONGEST],
+        ],
+    }
+
+
+def fuzz(target: str, own_seeds: list[bytes], seconds: int) -> bool:
+    corpus = BUILD / "corpus" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(own_seeds):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    limits = [f"-max_total_time={seconds}", f"-max_len={LONGEST}", "-timeout=20", "-print_final_stats=1"]
+    command = [BUILD / "tests" / "fuzzer", *limits, f"-artifact_prefix={corpus}-", corpus]
+    log = corpus.with_suffix(".log")
+    with log.open("wb") as file:
+        done = subprocess.run(command, env=os.environ | {"FUZZ_TARGET": target}, stderr=file, check=False)
+    runs = re.findall(rb"number_of_executed_units: (\d+)", log.read_bytes())
+    outcome = "nothing found" if done.returncode == 0 else f"see {log}"
+    print(f"{target:16}{int(runs[0]) if runs else 0:>10,} inputs: {outcome}", flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    all_seeds = seeds()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", help="by default, all")
+    parser.add_argument("--seconds", type=int, default=600, help="for each")
+    args = parser.parse_args()
+    if unknown := set(args.targets) - set(all_seeds):
+        parser.error(f"no such target: {', '.join(sorted(unknown))}")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda name: fuzz(name, all_seeds[name], args.seconds), args.targets or all_seeds))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
