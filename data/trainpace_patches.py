@@ -1,0 +1,36 @@
+"""Replaces functions of PyTorch in a way that can be undone."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+# The compiler reads this as True, and so leaves what it guards out of its graph.
+is_compiling: Callable[[], bool] = (
+    getattr(getattr(torch, "compiler", None), "is_compiling", None) or torch._utils.is_compiling
+)
+
+
+class Patches:
+    def __init__(self) -> None:
+        self.made: list[tuple[Any, str, Any, Any]] = []
+
+    def wrap(self, owner: Any, name: str, around: Callable[[Any], Any]) -> None:
+        original = getattr(owner, name)
+        wrapper = functools.wraps(original)(around(original))
+        self.made.append((owner, name, vars(owner).get(name), wrapper))
+        setattr(owner, name, wrapper)
+
+    def undo(self) -> None:
+        """Where someone has since wrapped ours, it stays, and only passes the call on."""
+        while self.made:
+            owner, name, original, wrapper = self.made.pop()
+            if vars(owner).get(name) is not wrapper:
+                continue
+            if original is None:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, original)

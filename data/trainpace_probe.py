@@ -1,0 +1,226 @@
+"""The heavy hooks: for a few early steps, every kernel passes through here on its way, unchanged."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import trainpace_settings
+from torch import Tensor
+from torch.multiprocessing.reductions import StorageWeakRef
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode
+from trainpace_batches import Shapes
+from trainpace_flops import HEAVY, Formulas, kind_of
+from trainpace_models import Census
+from trainpace_patches import Patches, is_compiling
+
+STEPS = 3
+ENOUGH_SECONDS = 5  # no further step is begun after this
+LONGEST_SECONDS = 300  # of one step, which is then given up
+PLAIN = (Tensor, torch.nn.Parameter)
+# These leave a weight's values to a product; an average of the weights is kept with others.
+WEIGHT_USES = {"t", "transpose", "permute", "_to_copy", "embedding"}
+NO_KERNEL = {"_unsafe_view", "empty", "empty_like", "empty_strided", "new_empty", "_local_scalar_dense"}
+BOOKKEEPING = {"profiler", "prim", "c10d", "_c10d_functional", "c10d_functional", "inductor", "fsdp"}
+PASSES_COMPILER_BY = hasattr(TorchDispatchMode, "ignore_compile_internals")
+
+
+def tensors_in(values: Any) -> list[Tensor]:
+    values = values if isinstance(values, (list, tuple)) else [values]
+    flat = [each for value in values for each in (value if isinstance(value, (list, tuple)) else [value])]
+    return [each for each in flat if isinstance(each, Tensor) and not each.is_nested]
+
+
+def storages_of(tensors: list[Tensor]) -> list[Any]:
+    return [each.untyped_storage() for each in tensors if type(each) in PLAIN and each.layout == torch.strided]
+
+
+class Watcher(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    def __init__(self, probe: Probe) -> None:
+        super().__init__()
+        self.probe = probe
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return True
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if self.probe.is_running:
+            try:
+                self.probe.note_kernel(func, args, kwargs or {}, result)
+            except Exception as error:
+                self.probe.fail(error)
+        return result
+
+
+class Probe:
+    def __init__(self, census: Census, fail: Callable[[Exception], None]) -> None:
+        self.census = census
+        self.fail = fail
+        self.is_running = False
+        self.is_done = False
+        self.watcher: Watcher | None = None
+        self.thread = 0
+        self.patches = Patches()
+        self.started = 0.0
+        self.problem = ""
+        self.steps: list[dict[str, Any]] = []
+        self.inputs = Shapes()
+        self.autocast: str | None = None
+        self.uncounted: set[str] = set()
+        self.begin_step()
+
+    def begin_step(self) -> None:
+        self.kernels: dict[tuple[str, str, str, int], Counter[str]] = {}
+        self.step: dict[str, Any] = {"passes": 0, "inputs": 0, "input_elements": 0, "activation_bytes": Counter()}
+        self.made: dict[int, tuple[StorageWeakRef, str, int]] = {}
+        self.awaits_input = True
+
+    def end_step(self, uses_compiler: bool) -> None:
+        if not self.is_running:
+            if self.watcher is None:
+                self.start(uses_compiler)
+            else:
+                self.stop()
+            return
+        keys = ("kind", "dtype", "device", "size")
+        kernels = [{**dict(zip(keys, key)), **counts} for key, counts in self.kernels.items()]  # noqa: B905
+        self.steps.append({**self.step, "kernels": kernels})
+        self.begin_step()
+        if len(self.steps) >= STEPS or time.monotonic() - self.started > ENOUGH_SECONDS:
+            self.stop()
+
+    def obstacle(self, uses_compiler: bool) -> str:
+        """Where a dispatch mode would change what runs, or could not be taken off again."""
+        if (uses_compiler or trainpace_settings.has_compiled()) and not PASSES_COMPILER_BY:
+            return "old-compiler"
+        if "torch._inductor.cudagraph_trees" in sys.modules and torch.cuda.is_initialized():
+            return "cuda-graphs"
+        if self.census.has_scripts:
+            return "torchscript"
+        if torch._C._current_graph_task_id() != -1 or torch.is_inference_mode_enabled():
+            return "unusual-step"
+        return "other-mode" if _get_current_dispatch_mode() is not None else ""
+
+    def start(self, uses_compiler: bool) -> None:
+        self.problem = self.obstacle(uses_compiler)
+        self.thread = threading.get_ident()
+        if not self.problem:
+            self.formulas = Formulas()
+            self.watcher = Watcher(self)
+            self.watcher.__enter__()
+        # The compiler would notice a change of what all modules do.
+        compiled = getattr(sys.modules.get("torch._dynamo.eval_frame"), "OptimizedModule", None)
+        is_compiled = trainpace_settings.has_compiled()
+        self.patches.wrap(compiled if is_compiled else torch.nn.Module, "__call__", self.around_call)
+        self.started = time.monotonic()
+        self.is_running = True
+
+    def stop(self) -> None:
+        self.is_running = False
+        self.patches.undo()
+        self.made = {}
+        # Modes are a stack for each thread. If ours is not on top of this one's, a later step tries again.
+        is_on_top = threading.get_ident() == self.thread and _get_current_dispatch_mode() is self.watcher
+        if self.watcher is not None and is_on_top and torch._C._current_graph_task_id() == -1:
+            self.watcher.__exit__(None, None, None)
+            self.watcher = None
+        self.is_done = self.watcher is None
+
+    def stop_if_overdue(self) -> None:
+        if time.monotonic() - self.started > LONGEST_SECONDS:
+            self.problem = "" if self.steps else "long-step"
+            self.stop()
+
+    def meet_the_compiler(self) -> None:
+        self.patches.undo()
+        if self.is_running and not PASSES_COMPILER_BY:
+            self.problem = self.problem if self.steps else "old-compiler"
+            self.stop()
+
+    def around_call(self, call: Any) -> Any:
+        def wrapper(module: Any, *args: Any, **kwargs: Any) -> Any:
+            if not is_compiling() and self.is_running:
+                try:
+                    self.note_call(args, kwargs)
+                except Exception as error:
+                    self.fail(error)
+            return call(module, *args, **kwargs)
+
+        return wrapper
+
+    def note_call(self, args: Any, kwargs: Any) -> None:
+        if not torch.is_grad_enabled() or torch._C._current_graph_task_id() != -1:
+            return
+        self.autocast = self.autocast or trainpace_settings.autocast_type()
+        if self.awaits_input and threading.get_ident() == self.thread:
+            self.awaits_input = False
+            self.step["inputs"] += 1
+            self.step["input_elements"] += self.inputs.note([*args, kwargs])
+
+    def before_backward(self, roots: Any) -> None:
+        """What the forward pass has made and something still holds is what waits for the backward pass."""
+        self.census.walk(roots)
+        alive: Counter[str] = Counter()
+        for storage, device, size in self.made.values():
+            alive[device] += 0 if storage.expired() else size
+        self.step["activation_bytes"] |= alive
+        for device, counters in trainpace_settings.cuda_memory().items():
+            self.step.setdefault("allocated_bytes", {})[device] = counters["allocated"]
+        self.step["passes"] += 1
+
+    def after_backward(self) -> None:
+        self.made = {}
+        self.awaits_input = True
+        self.stop_if_overdue()
+
+    def note_kernel(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
+        packet = getattr(func, "overloadpacket", func)
+        name, space = packet.__name__, getattr(func, "namespace", "")
+        inputs, outputs = tensors_in(args), tensors_in(result)
+        flops = self.formulas.flops(packet, name, args, kwargs, result)
+        if flops or name in WEIGHT_USES:
+            self.census.used.update(id(each) for each in inputs if isinstance(each, torch.nn.Parameter))
+        if flops is None and (HEAVY.search(name) if space == "aten" else space not in BOOKKEEPING):
+            self.uncounted.add(f"{space}.{name}")
+        if getattr(func, "is_view", False) or not outputs:
+            return
+        if torch._C._current_graph_task_id() == -1:
+            self.note_storage(inputs, outputs)
+        if name in NO_KERNEL or space in BOOKKEEPING:
+            return
+        # Of addmm, the bias comes first, and may be of another type.
+        typed = inputs[1 if name.startswith(("add", "badd")) else 0] if flops else outputs[0]
+        kind = kind_of(name, args) if flops else "other"
+        key = (kind, trainpace_settings.type_name(typed.dtype), str(typed.device), (flops or 0).bit_length() // 3)
+        counts = self.kernels.setdefault(key, Counter())
+        counts["calls"] += 1
+        counts["flops"] += flops or 0
+        for side, tensors in (("read", inputs), ("written", outputs)):
+            for tensor in tensors:
+                # A weight, its cast and its gradient do not grow with the batch.
+                is_weight = tuple(sorted(tensor.shape)) in self.census.weight_shapes
+                counts["weight_bytes" if is_weight else f"{side}_bytes"] += tensor.numel() * tensor.element_size()
+
+    def note_storage(self, inputs: list[Tensor], outputs: list[Tensor]) -> None:
+        older = {storage._cdata for storage in storages_of(inputs)}
+        for storage in storages_of(outputs):
+            if storage._cdata not in older:
+                self.made[storage._cdata] = (StorageWeakRef(storage), str(storage.device), storage.nbytes())
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "problem": self.problem,
+            "inputs": self.inputs.describe(),
+            "autocast": self.autocast,
+            "uncounted": sorted(self.uncounted)[:16],
+        }

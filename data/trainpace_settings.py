@@ -1,0 +1,65 @@
+"""PyTorch's global switches, and its allocator's counters. Reading them neither starts CUDA nor waits for it."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import torch
+
+
+def allows_tf32(new_style: Any, old_style: Any) -> bool:
+    # From 2.9, the old switch raises once the new one has been used.
+    precision = getattr(new_style, "fp32_precision", None)
+    return bool(old_style.allow_tf32) if precision is None else bool(precision == "tf32")
+
+
+def backends() -> dict[str, Any]:
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    return {
+        "tf32_products": allows_tf32(matmul, matmul),
+        "tf32_convolutions": allows_tf32(getattr(cudnn, "conv", None), cudnn),
+        "cudnn_benchmark": bool(cudnn.benchmark),
+        "deterministic": bool(cudnn.deterministic or torch.are_deterministic_algorithms_enabled()),
+        "anomaly_detection": torch.is_anomaly_enabled(),
+        "has_gpu_build": bool(torch.version.cuda or torch.version.hip),
+        "compiled": has_compiled(),
+    }
+
+
+def has_compiled() -> bool:
+    counters = getattr(sys.modules.get("torch._dynamo.utils"), "counters", {})
+    return bool(counters.get("stats", {}).get("unique_graphs"))
+
+
+def is_distributed() -> bool:
+    return torch.distributed.is_available() and torch.distributed.is_initialized()
+
+
+def cuda_memory() -> dict[str, dict[str, int]]:
+    if not torch.cuda.is_initialized():
+        return {}
+    devices = {f"cuda:{index}": torch.cuda.memory_stats(index) for index in range(torch.cuda.device_count())}
+    return {
+        name: {
+            "allocated": counters["allocated_bytes.all.current"],
+            "peak_allocated": counters["allocated_bytes.all.peak"],
+            "reserved": counters["reserved_bytes.all.current"],
+            "retries": counters.get("num_alloc_retries", 0),
+        }
+        for name, counters in devices.items()
+        if counters.get("reserved_bytes.all.current")
+    }
+
+
+def autocast_type() -> str | None:
+    if torch.__version__ >= "2.4":
+        device = next((name for name in ("cuda", "cpu") if torch.is_autocast_enabled(name)), None)
+        return type_name(torch.get_autocast_dtype(device)) if device else None
+    if torch.is_autocast_enabled():
+        return type_name(torch.get_autocast_gpu_dtype())
+    return type_name(torch.get_autocast_cpu_dtype()) if torch.is_autocast_cpu_enabled() else None
+
+
+def type_name(dtype: torch.dtype) -> str:
+    return str(dtype).rpartition(".")[2]
