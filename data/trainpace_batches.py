@@ -42,7 +42,7 @@ class Shapes:
         self.tensors: dict[tuple[int, int], dict[str, Any]] = {}
 
     def note(self, batch: Any) -> int:
-        """Returns its elements."""
+        """Returns the elements of its largest tensor."""
         found: list[tuple[str, torch.dtype, torch.Size]] = []
         add_tensors(batch, "", 0, found)
         key = tuple(found)
@@ -50,7 +50,7 @@ class Shapes:
         self.recent[key] = self.recent.get(key, 0) + 1
         if len(self.recent) > MOST_SHAPES:
             self.describe()
-        return sum(shape.numel() for _, _, shape in found)
+        return max((shape.numel() for _, _, shape in found), default=0)
 
     def describe(self) -> list[dict[str, Any]]:
         # Swapped first, as a prefetching thread may be adding to it.
@@ -85,7 +85,6 @@ def settings_of(loader: Any) -> dict[str, Any]:
         "persistent_workers": bool(loader.persistent_workers),
         "pin_memory": bool(loader.pin_memory),
         "prefetch_factor": None if prefetch is None else int(prefetch),
-        "dataset": type(loader.dataset).__name__,
     }
 
 
@@ -112,14 +111,14 @@ class Loaders:
             del self.by_settings[min(self.by_settings, key=lambda other: self.by_settings[other].passes_fed)]
         self.by_iterator[iterator] = self.by_settings.setdefault(key, Loader(settings))
 
-    def note_batch(self, iterator: Any, batch: Any) -> None:
+    def note_batch(self, iterator: Any, batch: Any) -> int:
         self.latest = self.by_iterator.get(iterator)
-        if self.latest is not None:
-            self.latest.shapes.note(batch)
+        return 0 if self.latest is None else self.latest.shapes.note(batch)
 
     def note_backward(self) -> None:
         if self.latest is not None:
             self.latest.passes_fed += 1
+        self.latest = None
 
     def describe(self) -> list[dict[str, Any]]:
         return [

@@ -73,7 +73,7 @@ class Formulas:
         log = logging.getLogger("torch.utils.flop_counter")
         was_disabled, log.disabled = log.disabled, True
         try:
-            from torch.utils import flop_counter  # noqa: PLC0415
+            from torch.utils import flop_counter
         finally:
             log.disabled = was_disabled
         self.module: Any = flop_counter

@@ -19,6 +19,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import dataloader
 from trainpace_patches import Patches, is_compiling
 from trainpace_session import Session
+from trainpace_settings import VERSION
 
 OUR_ENTRY = trainpace_imports.FOLDER
 
@@ -39,7 +40,7 @@ def our_code() -> list[CodeType]:
     values += [member for value in values if isinstance(value, type) for member in vars(value).values()]
     codes = [value.__code__ for value in values if isinstance(value, type(our_code))]
     for code in codes:
-        codes.extend(inner for inner in code.co_consts if isinstance(inner, CodeType))  # noqa: B909
+        codes.extend(inner for inner in code.co_consts if isinstance(inner, CodeType))
     return [code for code in codes if code.co_filename.startswith(OUR_ENTRY)]
 
 
@@ -95,7 +96,7 @@ class Hooks:
         frames = sys.modules["torch._dynamo.eval_frame"]
         for code in our_code():
             frames.skip_code(code)
-        if torch.__version__ < "2.2":
+        if VERSION < (2, 2):
             self.patches.wrap(frames.TorchPatcher, "patch", self.around_patching_optimizers)
 
     def around_patching_optimizers(self, patch: Any) -> Any:

@@ -67,7 +67,7 @@ def say_error(error: Exception) -> str:
 
 def start() -> None:
     try:
-        import trainpace_hooks  # noqa: PLC0415
+        import trainpace_hooks
 
         trainpace_hooks.Hooks().install()
     except Exception as error:

@@ -26,7 +26,7 @@ PLAIN = (Tensor, torch.nn.Parameter)
 # These leave a weight's values to a product; an average of the weights is kept with others.
 WEIGHT_USES = {"t", "transpose", "permute", "_to_copy", "embedding"}
 NO_KERNEL = {"_unsafe_view", "empty", "empty_like", "empty_strided", "new_empty", "_local_scalar_dense"}
-BOOKKEEPING = {"profiler", "prim", "c10d", "_c10d_functional", "c10d_functional", "inductor", "fsdp"}
+BOOKKEEPING = {"profiler", "prim", "prims", "c10d", "_c10d_functional", "c10d_functional", "inductor", "fsdp"}
 PASSES_COMPILER_BY = hasattr(TorchDispatchMode, "ignore_compile_internals")
 
 
@@ -80,7 +80,8 @@ class Probe:
 
     def begin_step(self) -> None:
         self.kernels: dict[tuple[str, str, str, int], Counter[str]] = {}
-        self.step: dict[str, Any] = {"passes": 0, "inputs": 0, "input_elements": 0, "activation_bytes": Counter()}
+        self.step: dict[str, Any] = dict.fromkeys(("passes", "batches", "batch_elements", "forward_flops"), 0)
+        self.step["activation_bytes"] = Counter()
         self.made: dict[int, tuple[StorageWeakRef, str, int]] = {}
         self.awaits_input = True
 
@@ -93,7 +94,8 @@ class Probe:
             return
         keys = ("kind", "dtype", "device", "size")
         kernels = [{**dict(zip(keys, key)), **counts} for key, counts in self.kernels.items()]  # noqa: B905
-        self.steps.append({**self.step, "kernels": kernels})
+        peaks = {device: each["peak_allocated"] for device, each in trainpace_settings.cuda_memory().items()}
+        self.steps.append({**self.step, "kernels": kernels, "peak_bytes": peaks})
         self.begin_step()
         if len(self.steps) >= STEPS or time.monotonic() - self.started > ENOUGH_SECONDS:
             self.stop()
@@ -104,6 +106,8 @@ class Probe:
             return "old-compiler"
         if "torch._inductor.cudagraph_trees" in sys.modules and torch.cuda.is_initialized():
             return "cuda-graphs"
+        if trainpace_settings.is_within_compiled_function():
+            return "compiled-step"
         if self.census.has_scripts:
             return "torchscript"
         if torch._C._current_graph_task_id() != -1 or torch.is_inference_mode_enabled():
@@ -163,8 +167,12 @@ class Probe:
         self.autocast = self.autocast or trainpace_settings.autocast_type()
         if self.awaits_input and threading.get_ident() == self.thread:
             self.awaits_input = False
-            self.step["inputs"] += 1
-            self.step["input_elements"] += self.inputs.note([*args, kwargs])
+            self.inputs.note([*args, kwargs])
+
+    def note_batch(self, elements: int) -> None:
+        self.step["batches"] += 1
+        self.step["batch_elements"] += elements
+        self.stop_if_overdue()
 
     def before_backward(self, roots: Any) -> None:
         """What the forward pass has made and something still holds is what waits for the backward pass."""
@@ -195,7 +203,9 @@ class Probe:
             return
         if torch._C._current_graph_task_id() == -1:
             self.note_storage(inputs, outputs)
-        if name in NO_KERNEL or space in BOOKKEEPING:
+            self.step["forward_flops"] += flops or 0
+        # Casts and updates of the weights are not the batch's work.
+        if name in NO_KERNEL or space in BOOKKEEPING or (not flops and self.is_like_a_weight(outputs[0])):
             return
         # Of addmm, the bias comes first, and may be of another type.
         typed = inputs[1 if name.startswith(("add", "badd")) else 0] if flops else outputs[0]
@@ -204,11 +214,13 @@ class Probe:
         counts = self.kernels.setdefault(key, Counter())
         counts["calls"] += 1
         counts["flops"] += flops or 0
-        for side, tensors in (("read", inputs), ("written", outputs)):
-            for tensor in tensors:
-                # A weight, its cast and its gradient do not grow with the batch.
-                is_weight = tuple(sorted(tensor.shape)) in self.census.weight_shapes
-                counts["weight_bytes" if is_weight else f"{side}_bytes"] += tensor.numel() * tensor.element_size()
+        for tensor in inputs + outputs:
+            part = "weight_bytes" if self.is_like_a_weight(tensor) else "sample_bytes"
+            counts[part] += tensor.numel() * tensor.element_size()
+
+    def is_like_a_weight(self, tensor: Tensor) -> bool:
+        """As its cast, its transpose and its gradient are."""
+        return tuple(sorted(tensor.shape)) in self.census.weight_shapes
 
     def note_storage(self, inputs: list[Tensor], outputs: list[Tensor]) -> None:
         older = {storage._cdata for storage in storages_of(inputs)}

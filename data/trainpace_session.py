@@ -58,9 +58,9 @@ class Session:
         self.loaders.note_iterator(iterator, loader)
 
     def after_batch(self, iterator: Any, batch: Any) -> None:
-        self.loaders.note_batch(iterator, batch)
+        elements = self.loaders.note_batch(iterator, batch)
         if self.probe.is_running:
-            self.probe.stop_if_overdue()
+            self.probe.note_batch(elements)
 
     def before_backward(self, roots: Any) -> None:
         if not self.has_trained:

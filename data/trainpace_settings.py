@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import sys
+import traceback
 from typing import Any
 
 import torch
 
+VERSION = tuple(int(number) for number in re.findall(r"\d+", torch.__version__)[:2])
+
 
 def allows_tf32(new_style: Any, old_style: Any) -> bool:
-    # From 2.9, the old switch raises once the new one has been used.
-    precision = getattr(new_style, "fp32_precision", None)
-    return bool(old_style.allow_tf32) if precision is None else bool(precision == "tf32")
+    # The old switch raises once the new one has been used.
+    return bool(new_style.fp32_precision == "tf32" if VERSION >= (2, 9) else old_style.allow_tf32)
 
 
 def backends() -> dict[str, Any]:
@@ -30,6 +33,11 @@ def backends() -> dict[str, Any]:
 def has_compiled() -> bool:
     counters = getattr(sys.modules.get("torch._dynamo.utils"), "counters", {})
     return bool(counters.get("stats", {}).get("unique_graphs"))
+
+
+def is_within_compiled_function() -> bool:
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    return has_compiled() and any(file.endswith("eval_frame.py") for file in files)
 
 
 def is_distributed() -> bool:
@@ -53,7 +61,7 @@ def cuda_memory() -> dict[str, dict[str, int]]:
 
 
 def autocast_type() -> str | None:
-    if torch.__version__ >= "2.4":
+    if VERSION >= (2, 4):
         device = next((name for name in ("cuda", "cpu") if torch.is_autocast_enabled(name)), None)
         return type_name(torch.get_autocast_dtype(device)) if device else None
     if torch.is_autocast_enabled():

@@ -6,6 +6,7 @@ Each case's recording is kept, with what it has to show, in one archive that the
 import argparse
 import contextlib
 import json
+import math
 import os
 import shutil
 import statistics
@@ -43,6 +44,7 @@ class Case:
     finding: str | None
     has_second_job: bool = False
     states_precision: bool = False
+    inspects: bool = False
 
 
 CASES = [
@@ -54,6 +56,10 @@ CASES = [
     Case("second-job", "none", "gpu-contention", has_second_job=True),
     Case("leak", "leak", "gpu-memory-growth"),
     Case("cpu", "cpu", "cpu-fallback"),
+    Case("inspect", "none", None, inspects=True),
+    Case("inspect-fp32", "fp32", "precision-mismatch", inspects=True),
+    Case("inspect-batch", "tiny-batch", "small-batch", inspects=True),
+    Case("inspect-cpu", "cpu", "cpu-fallback", inspects=True),
 ]
 
 
@@ -105,6 +111,29 @@ def complaint(finding: str | None, report: dict[str, Any]) -> str | None:
     return None if blames[:1] == [finding] else f"{finding} is not first"
 
 
+def inspection_problems(report: dict[str, Any], truth: dict[str, Any], bare_truth: dict[str, Any]) -> list[str]:
+    """The script also fails by itself, if anything waits for the GPU within a step."""
+    facts, seen = report["facts"], report["inspection"]
+    if "problem" in seen:
+        return [seen["problem"]]
+    memory = seen["memory_mib"]
+    checks = {
+        "the losses differ with --inspect": truth["losses"] == bare_truth["losses"],
+        "the steps are miscounted": seen["optimizer_steps"] == truth["steps"],
+        "the parameters are miscounted": facts.get("parameters") == truth["parameters"],
+        "the FLOPs are miscounted": facts.get("flops_per_step") == truth["flops"],
+    }
+    if seen["device"] == "cuda":
+        lasting = memory["weights"] + memory["optimizer"]
+        checks |= {
+            "no share of the peak is given": "share_of_peak" in seen.get("flops", {}),
+            "the pace is not as expected": report.get("expected", {}).get("standing") == "normal",
+            "the parts exceed the peak": lasting + memory.get("activations", math.inf) <= memory["peak_allocated"],
+            "more is reserved than is in use": memory["reserved"] <= facts["gpu_memory_used_mib"],
+        }
+    return [text for text, holds in checks.items() if not holds]
+
+
 @contextlib.contextmanager
 def second_job(command: list[str], environment: dict[str, str]) -> Iterator[None]:
     environment = environment | {"LAB_SECONDS": str(LONGEST_CASE_SECONDS)}
@@ -119,12 +148,16 @@ def run_case(case: Case, args: argparse.Namespace, gpu: dict[str, str], folder: 
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": gpu["uuid"], "TRAINPACE_HOME": str(folder / "history")}
     # Relative names keep this machine's folders out of the recorded command.
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    training = [Path(sys.executable).name, "on_real_gpu.py", case.fault, "--device", args.device]
+    script = "inspected_on_gpu.py" if case.inspects else "on_real_gpu.py"
+    training = [Path(sys.executable).name, script, case.fault, "--device", args.device]
     # Only the H100 and later count their tensor cores' work. On others, the flag has to tell.
-    if case.states_precision or (case.fault == "fp32" and float(gpu["compute_cap"]) < 9):
+    if case.states_precision or (case.fault == "fp32" and not case.inspects and float(gpu["compute_cap"]) < 9):
         training += ["--mixed_precision", "no"]
     report_file = folder / f"{case.name}.json"
-    command = [args.program, "run", "--record", folder / f"{case.name}.trainpace", "-o", report_file, "--", *training]
+    options: list[str | Path] = ["--record", folder / f"{case.name}.trainpace", "-o", report_file]
+    if case.inspects:
+        options.append("--inspect")
+    command = [args.program, "run", *options, "--", *training]
     with contextlib.ExitStack() as stack:
         if case.has_second_job:
             stack.enter_context(second_job(training, environment))
@@ -146,6 +179,9 @@ def run_case(case: Case, args: argparse.Namespace, gpu: dict[str, str], folder: 
     if case.finding is None:
         steady = [row for when, row in rows if 4 < ended - when < report["basis"]["training_seconds"]]
         problems += disagreements(report["facts"], steady)
+    if case.inspects:
+        bare = subprocess.check_output(training, cwd=SCRIPTS, env=environment | {"LAB_SECONDS": "0.1"}, text=True)
+        problems += inspection_problems(report, json.loads(done.stdout), json.loads(bare))
     return problems
 
 

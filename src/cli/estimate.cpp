@@ -6,8 +6,10 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/estimate_measured.hpp"
 #include "cli/evidence_from.hpp"
 #include "estimate/from_run.hpp"
+#include "estimate/measured.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "monitor/gpu_probe.hpp"
@@ -53,7 +55,7 @@ Architecture model_for(const EstimateOptions& options, const Run* run, Flags& ta
     return named->model;
   }
   const auto parameters = run->settings.number(Setting::parameters);
-  if (!parameters) throw UsageError(problem + "; add --model or --params");
+  if (!parameters) throw UsageError(problem + "; add --model or --params, or record it with run --inspect");
   taken["params"] = std::to_string(*parameters);
   return {};
 }
@@ -122,9 +124,10 @@ std::string take_data(const std::string& folder, const Architecture& model, Flag
 }
 
 // What the user gives replaces all that says the same thing in another way.
-Flags taken_from(const Run& run, const EstimateOptions& options) {
+Flags taken_from(const Run& run, const EstimateOptions& options, bool is_measured) {
   const Flags& given = options.flags;
-  Flags taken = overridden(job_flags_of(run), plan_flags_of(run));
+  Flags taken =
+      overridden(is_measured ? measured_flags(*run.inspection) : job_flags_of(run), plan_flags_of(run));
   const bool gives_data =
       has_any(given, {"samples", "images", "audio-hours", "tokens"}) || !options.data.empty();
   if (gives_data) taken.erase("samples");
@@ -177,21 +180,26 @@ int estimate_command(const EstimateOptions& options) {
   const Evidence evidence =
       options.inputs.empty() ? Evidence{} : evidence_from(options.inputs, "", format.mask.get());
   const Run* run = evidence.runs.empty() ? nullptr : &evidence.runs.back();
-  Flags taken = run == nullptr ? Flags{} : taken_from(*run, options);
+  const auto measured = run == nullptr ? std::nullopt : measured_model_for(*run, options);
+  Flags taken = run == nullptr ? Flags{} : taken_from(*run, options, measured.has_value());
   Flags assumed;
-  Request request{.model = model_for(options, run, taken),
+  Request request{.model = measured ? *measured : model_for(options, run, taken),
                   .cards = cards_for(options, run, taken, assumed),
                   .gpu_counts = options.gpu_counts,
                   .prices = options.prices,
                   .suggests = options.suggests};
-  if (run != nullptr) request.model = as_trained_by(*run, request.model);
+  if (run != nullptr && !measured) request.model = as_trained_by(*run, request.model);
   request.flags = overridden(taken, options.flags);
   const std::string data = options.data.empty() ? "" : take_data(options.data, request.model, request.flags);
   Estimate answer = estimate(request);
   answer.data = data;
   answer.taken = taken;
   answer.assumed = overridden(answer.assumed, assumed);
-  if (run != nullptr) note_what_is_left_out(*run, answer);
+  if (measured) {
+    note_what_was_measured(*measured, answer);
+  } else if (run != nullptr) {
+    note_what_is_left_out(*run, answer);
+  }
   note_other_versions(options, request.cards, answer);
   if (options.suggests && answer.suggestions.empty())
     answer.notes.emplace_back("It fits no card of the catalog. Try more --gpus, or --method lora.");

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/job_output.hpp"
+#include "sample/inspector.hpp"
 
 namespace trainpace {
 
@@ -7,6 +8,7 @@ int run_command(const RunOptions& options) {
   if (options.command.empty())
     throw UsageError("run needs a command, as in: trainpace run -- python train.py");
   JobOutput output(options.live, StandardStream::error);
+  if (options.inspects) install_inspector();
   run_wrapped(options.command, [&](WrappedCommand& command) {
     monitor(command, options.command,
             output.start("Waiting for the training's first steps. This page keeps itself up to date."));

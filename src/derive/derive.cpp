@@ -8,6 +8,7 @@
 #include "catalog/trainers.hpp"
 #include "derive/gpus.hpp"
 #include "derive/host.hpp"
+#include "derive/inspection.hpp"
 #include "derive/processes.hpp"
 #include "derive/progress.hpp"
 #include "derive/side_bars.hpp"
@@ -240,6 +241,7 @@ Run derive_unpaused(const Recording& recording) {
 
   const std::vector<Track> tracks = tracks_of(recording, profile, sites.sites());
   run.progress = derive_progress(tracks, main, run);
+  add_inspection(recording, tracks, main, run);
   run.losses = derive_losses(tracks, main, recording.held_out_losses);
   apply_side_bars(tracks, run.seconds, profile, sites);
   run.sites = sites.sites();

@@ -21,9 +21,8 @@ void read_intervals(const Track& track, Progress& progress) {
     }
     if (previous != nullptr) {
       const std::int64_t steps = point.advanced - previous->advanced;
-      const std::int64_t redraws = track.counter.kind == CounterKind::stack_cycle
-                                       ? steps
-                                       : point.updates - previous->updates - skipped_redraws;
+      const std::int64_t redraws =
+          track.is_printed() ? point.updates - previous->updates - skipped_redraws : steps;
       progress.intervals.push_back(
           {.span = {.start = previous->time, .end = std::max(previous->time, point.time)},
            .steps = static_cast<double>(steps),
@@ -41,8 +40,7 @@ void read_intervals(const Track& track, Progress& progress) {
 const Track* epoch_track(const std::vector<Track>& tracks, const Track& steps) {
   const Track* found = nullptr;
   for (const Track& track : tracks) {
-    if (track.counter.kind == CounterKind::stack_cycle || track.points.front() == steps.points.front())
-      continue;
+    if (!track.is_printed() || track.points.front() == steps.points.front()) continue;
     // An outer bar with any name will do, if it moves once for each pass of the inner one.
     const std::int64_t lag = steps.points.back().pass - track.advanced();
     const bool has_kept_up = track.advanced() > 0 && steps.points.back().pass > 0 && track.learns != false;
@@ -133,7 +131,7 @@ Progress derive_progress(const std::vector<Track>& tracks, Id main_process, cons
   const Track& steps = chosen->track;
   Progress progress{.source = chosen->source};
   read_intervals(steps, progress);
-  if (progress.source == StepSource::stack_cycle) {
+  if (progress.source == StepSource::stack_cycle || progress.source == StepSource::inspected) {
     progress.last_step = {.value = steps.advanced()};
   } else if (progress.source != StepSource::heartbeat) {
     read_position(steps, tracks, run, progress);

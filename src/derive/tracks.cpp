@@ -53,7 +53,7 @@ bool only_runs_the_model(const Track& track, const Profile& profile, const std::
 }
 
 bool may_count_steps(const Track& track) {
-  if (track.counter.kind == CounterKind::stack_cycle || track.advanced() == 0) return false;
+  if (!track.is_printed() || track.advanced() == 0) return false;
   // What the process did outweighs what the label says.
   return track.learns.value_or(track.role == CounterRole::training || track.role == CounterRole::epochs ||
                                track.role == CounterRole::unknown);
@@ -140,6 +140,25 @@ std::vector<Track> with_epochs_joined(const std::vector<Track>& tracks) {
   return result;
 }
 
+const Track* track_of(const std::vector<Track>& tracks, CounterKind kind, Id process) {
+  const auto found = std::ranges::find_if(tracks, [&](const Track& track) {
+    return track.counter.kind == kind && track.counter.process == process;
+  });
+  return found == tracks.end() ? nullptr : &*found;
+}
+
+// It stops if it turns itself off, and the backward passes then go on without it.
+bool covers_the_training(const Track& inspected, const Track* cycle) {
+  if (cycle == nullptr) return true;
+  const auto unseen =
+      std::ranges::upper_bound(cycle->points, inspected.points.back().time, {}, &CounterPoint::time);
+  if (unseen == cycle->points.begin() || unseen == cycle->points.end()) return true;
+  const CounterPoint& last_seen = *std::prev(unseen);
+  const double step_seconds =
+      (inspected.points.back().time - cycle->points.front().time) / static_cast<double>(inspected.advanced());
+  return cycle->points.back().time - last_seen.time < std::max(5.0, 10 * step_seconds);
+}
+
 }  // namespace
 
 double Track::active_seconds() const {
@@ -182,17 +201,24 @@ bool was_seen_clearly(const Track& cycle) {
 }
 
 const Track* cycle_track(const std::vector<Track>& tracks, Id process) {
-  const auto found = std::ranges::find_if(tracks, [&](const Track& track) {
-    return track.counter.kind == CounterKind::stack_cycle && track.counter.process == process;
-  });
-  return found == tracks.end() ? nullptr : &*found;
+  return track_of(tracks, CounterKind::stack_cycle, process);
+}
+
+const Track* inspected_track(const std::vector<Track>& tracks, Id process) {
+  return track_of(tracks, CounterKind::inspected, process);
 }
 
 std::optional<StepTrack> choose_step_track(const std::vector<Track>& tracks, Id main_process) {
   const Track* console = finest_console_track(tracks);
   const bool counts_epochs =
       console != nullptr && console->role == CounterRole::epochs && console->points.back().pass == 0;
-  if (const Track* cycle = cycle_track(tracks, main_process)) {
+  const Track* cycle = cycle_track(tracks, main_process);
+  if (const Track* own = inspected_track(tracks, main_process);
+      own != nullptr && covers_the_training(*own, cycle)) {
+    if (console == nullptr || (counts_epochs && own->advanced() > 2 * (console->advanced() + 1)))
+      return StepTrack{.track = *own, .source = StepSource::inspected};
+  }
+  if (cycle != nullptr) {
     const auto cycles = static_cast<double>(cycle->advanced());
     const bool is_clear = was_seen_clearly(*cycle);
     // Plain scripts also put the word "epoch" on the one loop that they have.

@@ -21,6 +21,9 @@ struct Track {
   double learning_seconds = 0;
 
   [[nodiscard]] std::int64_t advanced() const { return points.back().advanced; }
+  [[nodiscard]] bool is_printed() const {
+    return counter.kind == CounterKind::bar || counter.kind == CounterKind::line;
+  }
   [[nodiscard]] double active_seconds() const;
 };
 
@@ -30,6 +33,9 @@ std::vector<Track> tracks_of(const Recording& recording, const Profile& main_pro
 // The backward passes counted in a process's stacks, and whether few can have been missed.
 const Track* cycle_track(const std::vector<Track>& tracks, Id process);
 bool was_seen_clearly(const Track& cycle);
+
+// Its optimizer steps, by `run --inspect`.
+const Track* inspected_track(const std::vector<Track>& tracks, Id process);
 
 struct StepTrack {
   Track track;

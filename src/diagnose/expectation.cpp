@@ -8,7 +8,9 @@
 #include "catalog/pattern.hpp"
 #include "catalog/trainers.hpp"
 #include "diagnose/analysis.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/signs.hpp"
+#include "diagnose/work.hpp"
 #include "estimate/cost.hpp"
 #include "estimate/estimate.hpp"
 #include "estimate/from_run.hpp"
@@ -71,8 +73,7 @@ std::optional<Expectation> expectation_of(const Analysis& analysis, const NamedM
     job.recomputes = true;
     job.assumed["grad-checkpointing"] = "true";
   }
-  const StepKind kind =
-      run.progress.source == StepSource::stack_cycle ? StepKind::batch : trainer_named(run.trainer).step;
+  const StepKind kind = run.progress.source == StepSource::stack_cycle ? StepKind::batch : step_kind_of(run);
   const double share = kind == StepKind::batch ? 1 / job.accumulation : 1;
   const bool has_unknown_factor = !run.settings.factor(Setting::gradient_accumulation) ||
                                   (kind == StepKind::unknown && job.accumulation > 1);
@@ -119,6 +120,7 @@ std::string Expectation::say() const {
 }
 
 std::optional<Expectation> expectation_for(const Analysis& analysis) {
+  if (auto measured = measured_expectation(analysis)) return measured;
   const Gpu* gpu = analysis.gpu.gpu;
   if (gpu == nullptr || !gpu->name || gpu->is_partition || has_sign(*analysis.run, "other-model"))
     return std::nullopt;

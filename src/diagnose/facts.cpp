@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diagnose/inspected.hpp"
 #include "diagnose/memory_holders.hpp"
 #include "diagnose/usage.hpp"
 #include "diagnose/work.hpp"
@@ -99,6 +100,7 @@ void add_facts(const Analysis& analysis, Report& report) {
   report.shares_are_waits = analysis.gpu_idle_share && analysis.gpu.is_busy();
   report.settings = run.settings;
   report.step_holds = say_what_a_step_holds(run);
+  add_inspection(analysis, report);
 }
 
 }  // namespace trainpace

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "catalog/trainers.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/overhead.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/spill.hpp"
@@ -124,14 +125,14 @@ std::vector<std::string> ways_to_free_gpu_memory(const Analysis& analysis, std::
   std::vector<std::string> ways;
   if (!run.settings.is(Setting::gradient_checkpointing, "true")) {
     ways.push_back(spell_change(run.trainer, Change::recompute));
-    if (job != nullptr && !job->recomputes) {
+    if (job != nullptr && !job->recomputes && !job->model.measured) {
       Job changed = *job;
       changed.recomputes = true;
       ways.back() += ", which frees about " + say_mebibytes(freed_mib(*job, changed));
     }
   }
   if (run.settings.number(Setting::batch_size) != 1)
-    ways.push_back(spell_change(run.trainer, Change::batch_size) +
+    ways.push_back(with_batch_size(spell_change(run.trainer, Change::batch_size), run) +
                    (job != nullptr && job->batch > 1 ? say_smaller_batch(*job, needed_mib) : ""));
   constexpr std::int64_t kHighRank = 64;
   if (const auto rank = run.settings.number(Setting::lora_rank); rank > kHighRank)

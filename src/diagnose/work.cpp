@@ -4,6 +4,7 @@
 
 #include "catalog/trainers.hpp"
 #include "diagnose/signs.hpp"
+#include "model/inspection.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
@@ -20,14 +21,14 @@ std::optional<Factors> factors_of(const Run& run) {
   const Settings& settings = run.settings;
   const auto batch = settings.number(Setting::batch_size);
   const auto accumulated =
-      trainer.step == StepKind::batch ? 1 : settings.factor(Setting::gradient_accumulation);
+      step_kind_of(run) == StepKind::batch ? 1 : settings.factor(Setting::gradient_accumulation);
   const auto devices = trainer.batch_is_for_all_devices ? 1 : settings.ranks();
   if (!accumulated || !devices) return std::nullopt;
   const Factors factors{.batch = batch.value_or(0), .accumulated = *accumulated, .devices = *devices};
   constexpr std::int64_t kLargest = 1'000'000;
   if (!batch || factors.batch > kLargest || factors.accumulated > kLargest || factors.devices > kLargest)
     return std::nullopt;
-  if (trainer.step == StepKind::unknown && (factors.accumulated > 1 || factors.devices > 1))
+  if (step_kind_of(run) == StepKind::unknown && (factors.accumulated > 1 || factors.devices > 1))
     return std::nullopt;
   return factors;
 }
@@ -38,9 +39,20 @@ bool trains_diffusion(const Run& run) {
   return trainer_named(run.trainer).is_diffusion || has_sign(run, "diffusion-model");
 }
 
+StepKind step_kind_of(const Run& run) {
+  const auto steps = run.inspection ? run.inspection->steps_per_counted : std::nullopt;
+  if (!steps) return trainer_named(run.trainer).step;
+  if (*steps == 1) return StepKind::optimizer;
+  return *steps == 1 / static_cast<double>(run.inspection->accumulation) ? StepKind::batch
+                                                                         : StepKind::unknown;
+}
+
 std::optional<std::int64_t> samples_per_step(const Run& run) {
+  const StepSource source = run.progress.source;
   if (run.progress.counts_samples ||
-      (run.progress.source != StepSource::console && run.progress.source != StepSource::none))
+      (source != StepSource::console && source != StepSource::inspected && source != StepSource::none))
+    return std::nullopt;
+  if (run.inspection && run.inspection->steps_per_counted && step_kind_of(run) == StepKind::unknown)
     return std::nullopt;
   if (const auto total = run.settings.number(Setting::total_batch)) return total;
   const auto factors = factors_of(run);
@@ -62,7 +74,7 @@ std::string say_what_a_step_holds(const Run& run) {
                     factors->devices > 1 ? fmt::format(" × {} GPUs", factors->devices) : "");
   }
   if (const auto accumulated = run.settings.number(Setting::gradient_accumulation);
-      trainer.step == StepKind::batch && accumulated > 1)
+      step_kind_of(run) == StepKind::batch && accumulated > 1)
     text += fmt::format("; the optimizer updates every {} steps", *accumulated);
   return text;
 }

@@ -5,11 +5,15 @@
 #include <optional>
 #include <string>
 
+#include "catalog/trainers.hpp"
 #include "model/evidence.hpp"
 
 namespace trainpace {
 
 bool trains_diffusion(const Run& run);
+
+// As it was measured, or else as its trainer is known to count.
+StepKind step_kind_of(const Run& run);
 
 // Over all devices. Empty where it is not known whether a counted step includes the accumulation.
 std::optional<std::int64_t> samples_per_step(const Run& run);

@@ -78,7 +78,7 @@ Change fused_loss() {
 std::vector<std::vector<Change>> savings(const Job& job) {
   std::vector<std::vector<Change>> groups;
   for (const Change& change : free_changes(job)) groups.push_back({change});
-  if (!job.recomputes)
+  if (!job.recomputes && !job.model.measured)
     groups.push_back({{.words = "recomputation", .flags = {{"grad-checkpointing", "true"}}}});
   if (job.model.design == Design::decoder && !job.fuses_loss) groups.push_back({fused_loss()});
   if (job.text_encoder == Companion::trained) groups.push_back({without_text_encoder()});

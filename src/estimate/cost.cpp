@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "estimate/measured.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
@@ -64,10 +65,16 @@ bool is_unfitted(const Architecture& model) {
 Cost cost_of(const Job& job, const Constants& constants) {
   Cost cost{.time = step_time(job, workload_of(job, constants), constants),
             .memory = peak_memory(job, constants)};
+  const auto factor = job.model.measured ? job.model.measured->pace_factor : std::nullopt;
+  for (double* part : {&cost.time.arithmetic, &cost.time.traffic, &cost.time.recurrence, &cost.time.optimizer,
+                       &cost.time.launching, &cost.time.communication})
+    *part *= factor.value_or(1);
   const double typical = cost.time.total();
   // CPUs and links vary far more than GPUs of one name do, and a guessed model is a guess.
   const double unseen = (cost.time.launching + cost.time.communication) / typical;
-  const double doubt = 1 + 0.5 * unseen + (job.model.is_guessed || is_unfitted(job.model) ? 0.5 : 0);
+  const bool is_rough = job.model.is_guessed || is_unfitted(job.model) || (job.model.measured && !factor);
+  constexpr double kDoubtOfARepeat = 0.15;
+  const double doubt = is_as_measured(job) ? kDoubtOfARepeat : 1 + 0.5 * unseen + (is_rough ? 0.5 : 0);
   cost.seconds_per_step = {.low = typical / std::pow(constants.faster, doubt),
                            .typical = typical,
                            .high = typical * std::pow(constants.slower, doubt)};
@@ -91,7 +98,7 @@ std::optional<double> longest_clip_seconds(const Job& job) {
 }
 
 Architecture sized_model(Architecture model, const Flags& flags) {
-  if (model.design != Design::opaque) return model;
+  if (model.design != Design::opaque || model.measured) return model;
   Totals& totals = model.totals;
   totals.parameters = amount_of(flags, "params", 1000, 1e13).value_or(totals.parameters);
   model.is_guessed = true;

@@ -136,6 +136,7 @@ std::string say_job(const Job& job) {
   constexpr std::array kMethods{"all weights trained", "LoRA", "QLoRA"};
   constexpr std::array kPrecisions{"fp32", "tf32", "fp16", "bf16"};
   std::vector<std::string> parts{job.model.name, kMethods.at(static_cast<std::size_t>(job.method))};
+  if (job.model.measured) parts.back() = "as measured";
   if (job.lora_rank > 0) parts.back() += fmt::format(" of rank {}", job.lora_rank);
   if (job.width > 0) parts.push_back(fmt::format("{}×{}", job.width, job.height));
   if (job.model.takes_tokens()) parts.push_back(say_count(std::llround(job.tokens), "token"));

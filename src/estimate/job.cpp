@@ -110,6 +110,8 @@ void read_sample(FlagReader& flags, Job& job) {
 }
 
 void read_method(FlagReader& flags, Job& job) {
+  // Whatever it trains or recomputes is in its measured kernels.
+  if (job.model.measured) return;
   const std::string weights = flags.given("weights");
   const bool is_4_bit = weights == "nf4" || weights == "int4";
   const bool adapts =
@@ -146,7 +148,7 @@ void read_switches(FlagReader& flags, Job& job) {
   if (attends || flags.has("attention"))
     job.attention =
         flags.choice<AttentionKernel>("attention", "sdpa", {"eager", "sdpa", "flash", "xformers"});
-  job.recomputes = flags.is_on("grad-checkpointing");
+  job.recomputes = !job.model.measured && flags.is_on("grad-checkpointing");
   job.compiles = flags.is_on("compile");
   if (job.model.takes_tokens() && design != Design::encoder) job.fuses_loss = flags.is_on("fused-loss");
   if (design == Design::convnet || flags.has("channels-last"))

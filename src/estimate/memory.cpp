@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "estimate/measured.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
@@ -65,22 +66,27 @@ double weight_bytes(const Job& job, const Workload& workload, const Size& size) 
   return bytes + size.frozen_companion_weights * std::min(job.weight_bytes(), job.element_bytes());
 }
 
+MemoryUse tensors_of(const Job& job, const Workload& workload, const Constants& constants) {
+  const Size size = size_of(job, workload);
+  const double share = size.trained / (job.shards_optimizer() ? job.gpus : 1);
+  // A fused loss works through the logits in pieces.
+  constexpr double kPieces = 8;
+  return {.weights = weight_bytes(job, workload, size),
+          .gradients = share * job.trained_bytes(),
+          .optimizer = share * job.optimizer.states * job.optimizer.state_bytes.value_or(job.trained_bytes()),
+          .activations = activation_bytes(job, workload, constants),
+          .logits = job.batch * workload.logits * job.element_bytes() * constants.logit_copies /
+                    (job.fuses_loss ? kPieces : 1) * (job.compiles ? (1 + constants.compiled_share) / 2 : 1)};
+}
+
 }  // namespace
 
 MemoryUse memory_use(const Job& job, const Workload& workload, const Constants& constants) {
-  const Size size = size_of(job, workload);
-  const double share = size.trained / (job.shards_optimizer() ? job.gpus : 1);
-  const double gradients = share * job.trained_bytes();
-  // A fused loss works through the logits in pieces.
-  constexpr double kPieces = 8;
-  MemoryUse use{
-      .weights = weight_bytes(job, workload, size),
-      // DDP copies them into buckets.
-      .gradients = gradients * (job.gpus > 1 && !job.shards_optimizer() ? 2 : 1),
-      .optimizer = share * job.optimizer.states * job.optimizer.state_bytes.value_or(job.trained_bytes()),
-      .activations = activation_bytes(job, workload, constants),
-      .logits = job.batch * workload.logits * job.element_bytes() * constants.logit_copies /
-                (job.fuses_loss ? kPieces : 1) * (job.compiles ? (1 + constants.compiled_share) / 2 : 1)};
+  MemoryUse use =
+      job.model.measured ? measured_tensors(job, constants) : tensors_of(job, workload, constants);
+  const double gradients = use.gradients;
+  // DDP copies them into buckets.
+  if (job.gpus > 1 && !job.shards_optimizer()) use.gradients *= 2;
 
   // The peak is where the backward pass starts, or where it ends, or in the optimizer's step. Unless they
   // accumulate, gradients fill the room that activations leave.

@@ -5,6 +5,7 @@
 
 #include "estimate/constants.hpp"
 #include "estimate/layers.hpp"
+#include "estimate/measured.hpp"
 
 namespace trainpace {
 namespace {
@@ -223,7 +224,7 @@ Workload workload_of(const Job& job, const Constants& constants) {
     case Design::opaque:
       break;
   }
-  return opaque(job, constants);
+  return job.model.measured ? measured_workload(job, constants) : opaque(job, constants);
 }
 
 double adapter_weights(const Job& job, const Block& block, const Matrix& matrix) {
@@ -233,6 +234,7 @@ double adapter_weights(const Job& job, const Block& block, const Matrix& matrix)
 }
 
 Size size_of(const Job& job, const Workload& workload) {
+  if (job.model.measured) return measured_size(job);
   Size size;
   for (const Block& block : workload.blocks) {
     double tables = block.table_weights;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,8 @@ struct Totals {
   double saved_elements = 0;
 };
 
+struct MeasuredJob;
+
 struct Architecture {
   std::string name;
   Design design = Design::opaque;
@@ -78,6 +81,8 @@ struct Architecture {
   std::vector<LayerStack> text_encoders;
   Flags usual;
   bool is_guessed = false;  // from its size alone
+  // Of an opaque model that `run --inspect` has seen at work.
+  std::shared_ptr<const MeasuredJob> measured;
 
   [[nodiscard]] bool is_diffusion() const {
     return design == Design::unet || design == Design::diffusion_transformer;

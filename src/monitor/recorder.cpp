@@ -21,6 +21,7 @@ Recorder::Recorder(const Subject& subject, double origin)
     : command_pid_(subject.pid),
       tree_(recording_, table_, secrets_, subject.is_attached ? subject.pid : own_process_id()),
       gpus_(recording_, table_, origin),
+      inspection_(recording_, subject.is_attached ? std::vector<std::string>{} : subject.environment),
       jitter_(std::random_device{}()) {
   recording_.header = {.program_version = TRAINPACE_VERSION,
                        .host_name = host_name(),
@@ -76,6 +77,7 @@ double Recorder::tick(double now) {
     set_up_.poll(tree_, stacks_, now);
     next_scan_ = now + kScanSeconds;
   }
+  inspection_.poll(now);
   track_pauses(now);
   if (!is_paused_) {
     stacks_.sample(now);
@@ -133,6 +135,7 @@ double Recorder::sampling_interval(double now) {
 
 void Recorder::finish(double now, ExitStatus status) {
   console_.finish();
+  inspection_.finish(now);
   set_up_.collect(0.2);
   track_pauses(now);
   stacks_.close_bucket(now);

@@ -15,6 +15,7 @@
 #include "sample/console_source.hpp"
 #include "sample/counter_log.hpp"
 #include "sample/host_source.hpp"
+#include "sample/inspector.hpp"
 #include "sample/process_tree.hpp"
 #include "sample/set_up_source.hpp"
 #include "sample/stack_source.hpp"
@@ -46,7 +47,9 @@ class Recorder {
 
   Recording& recording() { return recording_; }
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }
-  [[nodiscard]] bool has_seen_training() const { return stacks_.has_seen_training(); }
+  [[nodiscard]] bool has_seen_training() const {
+    return stacks_.has_seen_training() || inspection_.has_seen_steps();
+  }
   [[nodiscard]] bool is_training(Pid pid) const { return stacks_.is_training(pid); }
   ConsoleSource& console() { return console_; }
   [[nodiscard]] bool has_processes() const { return !tree_.live().empty(); }
@@ -71,6 +74,7 @@ class Recorder {
   GpuProbe gpus_;
   StackSource stacks_{recording_, table_, counters_};
   SetUpSource set_up_{recording_, table_, secrets_};
+  InspectionSource inspection_;
 
   std::minstd_rand jitter_;
   double last_tick_ = 0;

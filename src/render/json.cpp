@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "render/inspection_json.hpp"
 #include "render/json_values.hpp"
 #include "render/render.hpp"
 
@@ -73,6 +74,9 @@ Json json_of(const Facts& facts) {
   put(object, "host_memory_total_mib", facts.host_memory_total_mib);
   put(object, "host_memory_used_mib", facts.host_memory_used_mib);
   put(object, "host_memory_peak_mib", facts.host_memory_peak_mib);
+  put(object, "parameters", facts.parameters);
+  put(object, "trainable_parameters", facts.trainable_parameters);
+  put(object, "flops_per_step", facts.flops_per_step);
   return object;
 }
 
@@ -89,6 +93,7 @@ Json json_of(const Pace& pace) {
   if (pace.source == StepSource::console) object["steps_from"] = "console";
   if (pace.source == StepSource::console_epochs) object["steps_from"] = "epochs";
   if (pace.source == StepSource::stack_cycle) object["steps_from"] = "stacks";
+  if (pace.source == StepSource::inspected) object["steps_from"] = "inspection";
   return object;
 }
 
@@ -200,6 +205,7 @@ std::string render_json(const Report& report) {
                         {"standing", kStandings.at(static_cast<std::size_t>(expected->standing))},
                         {"assumed", expected->assumed}};
   }
+  if (report.inspection) root["inspection"] = inspection_json(*report.inspection);
   if (report.loss) root["loss"] = json_of(*report.loss);
   if (report.time_shares) root["time_shares"] = shares_json(*report.time_shares);
   add_layout(root, report.layout);

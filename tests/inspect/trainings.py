@@ -68,7 +68,7 @@ def reentrant():
 
 def compiled():
     model = network()
-    return fit(torch.compile(model, backend=os.environ.get("BACKEND", "inductor")), loader())
+    return fit(torch.compile(model), loader())
 
 
 def compiled_step():
@@ -139,7 +139,7 @@ def by_hand():
         LOSSES.append(loss.item())
         with torch.no_grad():
             for parameter in model.parameters():
-                parameter -= 0.1 * parameter.grad
+                parameter.sub_(0.1 * parameter.grad)
                 parameter.grad = None
     return model
 

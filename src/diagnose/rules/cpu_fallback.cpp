@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/messages.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/logged_overhead.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/usage.hpp"
@@ -69,9 +70,38 @@ void add_reason(const Run& run, Finding& finding) {
     finding.fixes = {"unset CUDA_VISIBLE_DEVICES, unless you meant it"};
     return;
   }
+  if (const Inspection* seen = inspection_of(run)) {
+    finding.fixes = {seen->modes.has_gpu_build ? "move the model and each batch to the GPU with "
+                                                 ".to(\"cuda\"), or select it in the trainer's settings"
+                                               : "install a GPU build of PyTorch, since this one has neither "
+                                                 "CUDA nor ROCm, and select the GPU as the device"};
+    return;
+  }
   finding.fixes = {
       "move the model and each batch to the GPU with .to(\"cuda\"), or select it in the trainer's settings",
       "if torch.cuda.is_available() is False, install a GPU build of the framework"};
+}
+
+const GpuState* first_idle(const std::vector<GpuState>& gpus) {
+  const auto idle = std::ranges::find_if(gpus, [](const GpuState& gpu) {
+    return gpu.load_percent.value_or(0) < 25 && gpu.fullness().value_or(0) < 0.5 &&
+           gpu.power_share().value_or(0) < 0.5;
+  });
+  return idle == gpus.end() ? nullptr : &*idle;
+}
+
+Outcome blame(const Run& run, const GpuState& gpu, Confidence confidence, std::string reason,
+              std::optional<Finding> finding) {
+  Finding own{.confidence = confidence,
+              .title = std::string(kTitle),
+              .summary = fmt::format("The training runs on the CPU, while the {} sits idle.", gpu.name),
+              .evidence = {"the GPU shows " + gpu.say_readings(), std::move(reason)},
+              .share_at_stake = 0.95};
+  add_reason(run, own);
+  join(finding, std::move(own));
+  finding->explains = {"input-bound", "launch-bound", "cpu-quota", "cpu-contention",
+                       "thread-oversubscription"};
+  return {.finding = std::move(finding)};
 }
 
 Outcome check_live(const Analysis& analysis) {
@@ -81,7 +111,16 @@ Outcome check_live(const Analysis& analysis) {
   const Span all{.start = 0, .end = run.seconds};
   std::vector<GpuState> gpus = machine_gpus(run, analysis.spans.empty() ? std::vector{all} : analysis.spans);
   std::erase_if(gpus, [](const GpuState& gpu) { return !gpu.gpu->can_train || !gpu.is_measured; });
+  const Inspection* seen = inspection_of(run);
+  if (seen != nullptr && seen->is_on_gpu()) return {};
   if (gpus.empty()) return finding_or_nothing(std::move(finding));
+  const GpuState* idle = first_idle(gpus);
+  if (seen != nullptr && seen->device == "cpu" && idle != nullptr) {
+    return blame(run, *idle, Confidence::measured,
+                 fmt::format("the weights of {} are on the CPU{}", seen->model,
+                             seen->work ? ", and so is its arithmetic" : ""),
+                 std::move(finding));
+  }
   const bool has_context = holds_an_unused_context(analysis);
   if (run.uses_gpu && !has_context) return analysis.gpus.empty() ? lacking_gpu_readings(run) : Outcome{};
   // A counter may as well count files. Only a backward pass or a loss shows that it trains.
@@ -95,30 +134,17 @@ Outcome check_live(const Analysis& analysis) {
                             return gpu.gpu->owner == Owner::others;
                           });
   if (!is_certain) return {.finding = std::move(finding), .needs = "knowing which GPU is the run's"};
-  const auto idle = std::ranges::find_if(gpus, [](const GpuState& gpu) {
-    return gpu.load_percent.value_or(0) < 25 && gpu.fullness().value_or(0) < 0.5 &&
-           gpu.power_share().value_or(0) < 0.5;
-  });
-  if (idle == gpus.end() && !has_context)
+  if (idle == nullptr && !has_context)
     return {.finding = std::move(finding),
             .does_not_apply = true,
             .notes = {"The run does not seem to use a GPU, and every GPU here is taken by other programs."}};
 
-  const GpuState& gpu = has_context ? analysis.gpu : *idle;
-  Finding own{.confidence = learns && !has_context ? Confidence::measured : Confidence::likely,
-              .title = std::string(kTitle),
-              .summary = fmt::format("The training runs on the CPU, while the {} sits idle.", gpu.name),
-              .evidence = {"the GPU shows " + gpu.say_readings(),
-                           fmt::format("the run {}, and keeps {:.1f} CPU cores busy",
-                                       has_context ? "has opened it but gives it no work"
-                                                   : "holds none of its memory",
-                                       cores)},
-              .share_at_stake = 0.95};
-  add_reason(run, own);
-  join(finding, std::move(own));
-  finding->explains = {"input-bound", "launch-bound", "cpu-quota", "cpu-contention",
-                       "thread-oversubscription"};
-  return {.finding = std::move(finding)};
+  return blame(
+      run, has_context ? analysis.gpu : *idle,
+      learns && !has_context ? Confidence::measured : Confidence::likely,
+      fmt::format("the run {}, and keeps {:.1f} CPU cores busy",
+                  has_context ? "has opened it but gives it no work" : "holds none of its memory", cores),
+      std::move(finding));
 }
 
 Outcome check(const Analysis& analysis) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnose/inspected.hpp"
 #include "diagnose/signs.hpp"
 #include "model/units.hpp"
 
@@ -15,7 +16,9 @@ Outcome check(const Analysis& analysis) {
   const double share =
       analysis.share([](const Site& site) { return site.is_debugging && site.phase != Phase::compile; });
   constexpr double kLeastSeconds = 0.1;
-  if (share > 0.005 && share * analysis.seconds > kLeastSeconds) {
+  const Inspection* seen = inspection_of(*analysis.run);
+  if ((share > 0.005 && share * analysis.seconds > kLeastSeconds) ||
+      (seen != nullptr && seen->modes.detects_anomalies)) {
     join(finding, Finding{.confidence = Confidence::measured,
                           .title = std::string(kTitle),
                           .summary = "Autograd's anomaly detection is on, and slows every step.",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "diagnose/inspected.hpp"
 #include "diagnose/logged_input.hpp"
 #include "diagnose/overhead.hpp"
 #include "diagnose/usage.hpp"
@@ -162,6 +163,7 @@ Outcome check(const Analysis& analysis) {
   } else {
     blame_trainer(analysis, share, finding);
   }
+  quote_loader(*analysis.run, finding);
   return outcome;
 }
 

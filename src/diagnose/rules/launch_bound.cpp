@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/trainers.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/logged_overhead.hpp"
 #include "diagnose/overhead.hpp"
 #include "diagnose/ranks/one_process.hpp"
@@ -42,7 +43,7 @@ Outcome check_live(const Analysis& analysis) {
            fmt::format(
                "the host is in the model and the optimizer {} of the time, so it is not waiting for data",
                say_percent(analysis.share(launching)))},
-      .fixes = {spell_change(run.trainer, Change::larger_batch),
+      .fixes = {with_batch_size(spell_change(run.trainer, Change::larger_batch), run),
                 "compile the model with torch.compile(mode=\"reduce-overhead\"), and use a fused optimizer; "
                 "a faster GPU would not help"},
       .share_at_stake = unexplained};

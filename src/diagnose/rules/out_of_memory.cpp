@@ -2,6 +2,7 @@
 
 #include "catalog/messages.hpp"
 #include "catalog/trainers.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/signs.hpp"
 
 namespace trainpace {
@@ -21,15 +22,16 @@ Outcome check(const Analysis& analysis) {
             .notes = {"The GPU ran out of memory at least once, and the run went on."}};
   }
   if (run.ending.kind != EndKind::failed && !run.is_from_text) return {.does_not_apply = true};
-  return {.finding =
-              Finding{.confidence = run.hearsay.mixes_machines || message->is_hearsay ? Confidence::possible
-                                                                                      : Confidence::measured,
-                      .title = "The GPU ran out of memory",
-                      .summary = "The run died because the GPU ran out of memory.",
-                      .evidence = {quoted(*message)},
-                      .fixes = {spell_change(run.trainer, Change::batch_size),
-                                spell_change(run.trainer, Change::recompute)},
-                      .share_at_stake = 1}};
+  Finding finding{.confidence = run.hearsay.mixes_machines || message->is_hearsay ? Confidence::possible
+                                                                                  : Confidence::measured,
+                  .title = "The GPU ran out of memory",
+                  .summary = "The run died because the GPU ran out of memory.",
+                  .evidence = {quoted(*message)},
+                  .fixes = {with_batch_size(spell_change(run.trainer, Change::batch_size), run),
+                            spell_change(run.trainer, Change::recompute)},
+                  .share_at_stake = 1};
+  quote_memory(run, finding);
+  return {.finding = std::move(finding)};
 }
 
 }  // namespace

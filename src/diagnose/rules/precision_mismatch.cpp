@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include "catalog/trainers.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/signs.hpp"
+#include "estimate/cost.hpp"
 
 namespace trainpace {
 namespace {
@@ -56,7 +58,58 @@ std::optional<Outcome> check_counters(const Analysis& analysis) {
           .share_at_stake = 0.6}};
 }
 
+// What 16 bits would gain, by the cost model.
+std::optional<double> gain_in_16_bits(const Analysis& analysis) {
+  if (!analysis.expected || !analysis.expected->job.model.measured) return std::nullopt;
+  Job job = analysis.expected->job;
+  const double before = cost_of(job).seconds_per_step.typical;
+  job.precision = job.card.bf16_flops ? Precision::bf16 : Precision::fp16;
+  return before / cost_of(job).seconds_per_step.typical;
+}
+
+// By the types of the kernels that ran.
+Outcome check_kernels(const Analysis& analysis, const Inspection& seen, double capability) {
+  const Run& run = *analysis.run;
+  std::optional<Finding> finding = mismatch(run, analysis.gpu, capability);
+  if (seen.precision == "fp64") {
+    finding =
+        Finding{.title = std::string(kTitle),
+                .summary = "The training computes in fp64, which most GPUs are many times slower at.",
+                .fixes = {"call .float() on the model and the batches; NumPy's arrays are fp64 by default"},
+                .share_at_stake = 0.6};
+  }
+  if (!finding || analysis.gpu_idle_share > 0.5) return {};
+  const bool has_tf32 = capability >= 8 && seen.tf32_share() > 0.5;
+  const auto gain = seen.precision == "fp32" ? gain_in_16_bits(analysis) : std::nullopt;
+  constexpr double kWorthSaying = 1.3;
+  if (gain && *gain < kWorthSaying) return {};
+  if (has_tf32) {
+    return {
+        .notes = {fmt::format("The training computes in TF32. Mixed precision {}: {}.",
+                              gain ? "should be about " + say_factor(*gain) + " faster" : "is often faster",
+                              finding->fixes.front())}};
+  }
+  // Without tensor cores, fp16 is a trade of time for memory.
+  if (seen.precision != "fp16" && analysis.has_enough())
+    finding->confidence = analysis.gpu_idle_share ? Confidence::measured : Confidence::likely;
+  finding->speedup = gain;
+  finding->evidence.insert(
+      finding->evidence.begin(),
+      fmt::format(
+          "its kernels ran in {}, on {} weights, {}", seen.precision, seen.weight_type,
+          seen.autocast_type.empty() ? "without autocast" : "under autocast to " + seen.autocast_type));
+  if (seen.precision == "fp32" && capability >= 8)
+    finding->fixes.emplace_back(
+        "if it has to be fp32: torch.set_float32_matmul_precision(\"high\") (TF32 is off now)");
+  return {.finding = std::move(finding)};
+}
+
 Outcome check(const Analysis& analysis) {
+  if (const Inspection* seen = inspection_of(*analysis.run); seen != nullptr && seen->work) {
+    if (!seen->is_on_gpu()) return {.does_not_apply = true};
+    if (const auto capability = analysis.gpu.model.compute_capability)
+      return check_kernels(analysis, *seen, *capability);
+  }
   if (auto counted = check_counters(analysis)) return std::move(*counted);
   const Run& run = *analysis.run;
   std::optional<Finding> finding = finding_from_messages(run, "precision-mismatch", kTitle, 0.5);
@@ -86,7 +139,8 @@ Rule precision_mismatch_rule() {
               "fp32 on GTX 10 and older cards.\n"
               "On a card with tensor cores, a job that is set to fp32 could often be twice as fast in mixed "
               "precision. Some models need fp32, so that is a suspect unless the GPU is measured to be the "
-              "limit. On an H100 or later, the GPU's own counters show whether the tensor cores work.",
+              "limit. On an H100 or later, the GPU's own counters show whether the tensor cores work. With "
+              "`run --inspect`, the types of the kernels themselves do.",
           .check = check};
 }
 

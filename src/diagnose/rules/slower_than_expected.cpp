@@ -58,9 +58,13 @@ Outcome check(const Analysis& analysis) {
                ? "check whether GPU memory spills into shared memory, and whether other programs use the GPU"
                : "check the GPU's load, power and clock while it trains, and whether other programs use it"},
       .share_at_stake = 0.05};
-  if (!expected.is_certain)
+  if (expected.job.model.measured) {
+    finding.evidence = {fmt::format("the kernels that were counted in {} should take {} at most",
+                                    expected.job.model.name, say_roughly(expected.slowest_seconds))};
+  } else if (!expected.is_certain) {
     finding.evidence.emplace_back(
         "a larger batch, accumulation or resolution than is known would explain it too");
+  }
   return {.finding = std::move(finding)};
 }
 

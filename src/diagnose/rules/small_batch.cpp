@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "catalog/trainers.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/work.hpp"
 #include "estimate/advice.hpp"
@@ -10,12 +11,30 @@
 namespace trainpace {
 namespace {
 
+// The work is measured, so it remains to see that the GPU is indeed underused.
+void add_measurements(const Analysis& analysis, const Inspection& seen, Finding& finding) {
+  finding.fixes = {with_batch_size(finding.fixes.front(), *analysis.run)};
+  if (finding.confidence == Confidence::likely && analysis.gpu_idle_share > 0.4)
+    finding.confidence = Confidence::measured;
+  if (analysis.is_gpu_bound() || !analysis.has_enough()) finding.confidence = Confidence::possible;
+  if (!analysis.gpu.say_readings().empty())
+    finding.evidence.push_back("the GPU shows " + analysis.gpu.say_readings());
+  if (seen.memory.activations)
+    finding.evidence.push_back(
+        fmt::format("a batch's activations take {}", say_bytes(*seen.memory.activations)));
+  finding.explains = {"launch-bound"};
+}
+
 Outcome by_estimate(const Analysis& analysis) {
   const Expectation& expected = *analysis.expected;
   const auto seconds = analysis.batch_step_seconds();
   // If something else holds it up, a larger batch gains nothing.
-  if (seconds && expected.standing_of(*seconds) > Standing::normal) return {.does_not_apply = true};
   const Job& job = expected.job;
+  const Inspection* seen = job.model.measured ? inspection_of(*analysis.run) : nullptr;
+  if (seconds && expected.standing_of(*seconds) > Standing::normal) return {.does_not_apply = true};
+  if (seen != nullptr &&
+      (!seen->memory.activations || analysis.cost_of(analysis.share(in_phase(Phase::data))) > 0.25))
+    return {.does_not_apply = true};
   const auto best = at_best_batch(
       job, job.accumulation > 1 ? std::llround(job.batch * job.accumulation) : kLargestAdvisedBatch);
   const double gain =
@@ -28,16 +47,18 @@ Outcome by_estimate(const Analysis& analysis) {
       expected.knows_the_work ? ""
                               : ", if the clips are of about " + say_duration(expected.job.audio_seconds));
   // A batch also changes what is learned. Diffusion is tuned for small ones, and accumulation shows a choice.
-  if (gain < 3 || job.model.is_diffusion() || job.accumulation > 1)
+  if (gain < 3 || job.model.is_diffusion() || (seen != nullptr && trains_diffusion(*analysis.run)) ||
+      job.accumulation > 1)
     return {.notes = {fmt::format("{} Lower the {} to match.", promise,
                                   job.accumulation > 1 ? "accumulation" : "number of steps")}};
-  return {.finding = Finding{
-              .confidence = expected.is_certain && seconds ? Confidence::likely : Confidence::possible,
-              .title = "The batch is very small",
-              .summary = promise,
-              .evidence = {"that is estimated for " + expected.say()},
-              .fixes = {spell_change(analysis.run->trainer, Change::larger_batch)},
-              .share_at_stake = 1 - 1 / gain}};
+  Finding finding{.confidence = expected.is_certain && seconds ? Confidence::likely : Confidence::possible,
+                  .title = "The batch is very small",
+                  .summary = promise,
+                  .evidence = {"that is estimated for " + expected.say()},
+                  .fixes = {spell_change(analysis.run->trainer, Change::larger_batch)},
+                  .share_at_stake = 1 - 1 / gain};
+  if (seen != nullptr) add_measurements(analysis, *seen, finding);
+  return {.finding = std::move(finding)};
 }
 
 Outcome check(const Analysis& analysis) {
@@ -75,7 +96,8 @@ Rule small_batch_rule() {
           .help =
               "Where the model and the GPU are known: by `trainpace estimate`, a larger batch fits, and is "
               "three times as fast for each sample. A gain of half or more gets a note, "
-              "and so does any gain in diffusion, or where gradients are accumulated.\n"
+              "and so does any gain in diffusion, or where gradients are accumulated. With `run --inspect` "
+              "that holds for any model, and it is measured if the GPU is also idle much of the time.\n"
               "Otherwise it is a suspect: the batch is 1 or 2, for a model that is not known to be large. "
               "Most of a GPU then sits unused, and a recurrent network reads all its weights for every frame "
               "of every sample. For diffusion and language models a batch of 1 is usual, and is not blamed.",

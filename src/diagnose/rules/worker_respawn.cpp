@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "catalog/messages.hpp"
+#include "diagnose/inspected.hpp"
 #include "diagnose/logged_overhead.hpp"
 #include "diagnose/overhead.hpp"
 #include "diagnose/signs.hpp"
@@ -96,6 +97,7 @@ Outcome check(const Analysis& analysis) {
   Finding& finding = *outcome.finding;
   finding.title = kTitle;
   describe_workers(analysis, seconds, finding);
+  quote_loader(*analysis.run, finding);
   finding.fixes.push_back(spell_change(analysis.run->trainer, Change::persistent_workers));
   finding.fixes.emplace_back(
       "create the DataLoader once and keep its iterator: each iter(loader) starts new workers");

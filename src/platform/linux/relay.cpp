@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "model/text.hpp"
+#include "platform/command_environment.hpp"
 #include "platform/linux/channel.hpp"
 #include "platform/linux/job_control.hpp"
 #include "platform/linux/recorder_process.hpp"
@@ -266,7 +267,9 @@ void run_wrapped(const std::vector<std::string>& command, const Observer& observ
   pid_t pid = 0;
   if (read(start_reader.get(), &pid, sizeof pid) != sizeof pid) _exit(kFailedBeforeStart);
   Relay relay(recorder, pid, witness, std::move(channels), std::move(tap_writer));
-  end_as(relay.run(std::move(start_reader)));
+  const ExitStatus status = relay.run(std::move(start_reader));
+  remove_command_folder();
+  end_as(status);
 }
 
 }  // namespace trainpace

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "model/text.hpp"
+#include "platform/command_environment.hpp"
 #include "platform/system.hpp"
 #include "platform/windows/channels.hpp"
 #include "platform/windows/console.hpp"
@@ -39,6 +40,7 @@ class Relay {
     } catch (const std::system_error& error) {
       channels_.close_console();
       write_to_stderr(printable("trainpace: " + invocation.program + ": " + error.what()) + "\n");
+      remove_command_folder();
       ExitProcess(kCannotRun);
     }
     channels_.close_command_ends();
@@ -48,6 +50,7 @@ class Relay {
     wait_for_recorder();
     if (channels_.console() != nullptr && !is_console_closing()) wait_for_those_left_behind();
     channels_.close_console();
+    remove_command_folder();
     ExitProcess(command_.exit_code());
   }
 
@@ -134,6 +137,7 @@ void run_wrapped(const std::vector<std::string>& command, const Observer& observ
   const auto invocation = invocation_of(command);
   if (!invocation) {
     write_to_stderr("trainpace: " + printable(command.front()) + ": command not found\n");
+    remove_command_folder();
     ExitProcess(kNotFound);
   }
   // Python holds back its output when that is a pipe, and steps would then arrive in bursts.

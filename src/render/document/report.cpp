@@ -8,6 +8,7 @@
 #include "model/units.hpp"
 #include "render/document/charts.hpp"
 #include "render/document/set_up.hpp"
+#include "render/words/inspection.hpp"
 #include "render/words/ranks.hpp"
 
 namespace trainpace {
@@ -145,6 +146,7 @@ void add_run(const Report& report, Document& document) {
   document.add(
       {.title = "To find out more", .contents = {Bullets{.items = report.next}}, .in_markdown = Fold::open});
   add_time(report, document);
+  document.add({.title = "Inside the training", .contents = {Definitions{inspection_rows(report)}}});
   document.add(
       {.title = "In figures", .contents = {Definitions{figures_of(report)}}, .in_markdown = Fold::left_out});
   document.add(

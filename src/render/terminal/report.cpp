@@ -6,6 +6,7 @@
 #include "render/render.hpp"
 #include "render/sparkline.hpp"
 #include "render/terminal/parts.hpp"
+#include "render/words/inspection.hpp"
 #include "render/words/ranks.hpp"
 #include "render/words/report.hpp"
 
@@ -67,6 +68,7 @@ std::string render_text(const Report& report, const TextStyle& style) {
     text +=
         chart_line(pen, timeline.loss.empty() ? timeline.held_out_loss : timeline.loss, Quantity::number, "");
   }
+  for (const auto& [label, words] : inspection_rows(report)) text += row(pen, label, words);
   text += row(pen, "Set-up", say_set_up(report));
   text += row(pen, "Seen", say_basis(report)) + run_lines(pen, report.runs);
   return text + finding_lines(pen, report.findings, report.summary) + closing_lines(pen, report);

@@ -1,0 +1,38 @@
+// A job whose kernels and memory were measured by `run --inspect`, in place of a model of the catalog.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "estimate/constants.hpp"
+#include "estimate/workload.hpp"
+#include "model/estimate.hpp"
+#include "model/inspection.hpp"
+
+namespace trainpace {
+
+struct MeasuredJob {
+  Inspection seen;  // it has `work` and `parameters`
+  // The measured time over the cost model's, on the run's own card.
+  std::optional<double> pace_factor;
+  std::string card;
+};
+
+// Empty if its FLOPs or its size are not known.
+std::optional<Architecture> measured_model(const Inspection& seen);
+
+// The job as it ran.
+Flags measured_flags(const Inspection& seen);
+
+// The model, with its pace tied to the seconds that a step took on that card.
+Architecture anchored(Architecture model, const Card& card, double step_seconds);
+
+// Whether this is the very job that the pace was measured on.
+bool is_as_measured(const Job& job);
+
+// The rest are for a job whose model is measured. The workload has both passes, as one that is run once.
+Workload measured_workload(const Job& job, const Constants& constants);
+Size measured_size(const Job& job);
+MemoryUse measured_tensors(const Job& job, const Constants& constants);
+
+}  // namespace trainpace

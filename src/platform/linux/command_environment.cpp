@@ -1,0 +1,15 @@
+#include "platform/command_environment.hpp"
+
+#include <cstdlib>
+
+#include "platform/linux/descriptor.hpp"
+
+namespace trainpace {
+
+void set_environment_variable(const char* name, const std::string& value) {
+  checked(setenv(name, value.c_str(), 1), "cannot set a variable");
+}
+
+bool is_restarted_as_recorder() { return false; }
+
+}  // namespace trainpace

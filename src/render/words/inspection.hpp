@@ -1,0 +1,13 @@
+// What `run --inspect` found, in words that every format shares.
+#pragma once
+
+#include <vector>
+
+#include "render/words/report.hpp"
+
+namespace trainpace {
+
+// None without it.
+std::vector<LabelledText> inspection_rows(const Report& report);
+
+}  // namespace trainpace

@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def history(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRAINPACE_HOME", str(tmp_path / "history"))
+    monkeypatch.chdir(tmp_path)
