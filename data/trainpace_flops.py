@@ -15,7 +15,9 @@ from torch import Tensor
 from torch.utils._pytree import tree_map
 
 # Kernels that do a matrix's work, whether or not there is a formula for them.
-HEAVY = re.compile(r"(^|_)(add)?b?mm($|_)|matmul|attention|rnn|conv(olution|\dd|_)|linear$|cdist|linalg_(?!vector)|fft")
+HEAVY = re.compile(
+    r"(^|_)(add)?b?mm($|_)|matmul|attention|rnn|conv(olution|\dd|_)|linear$|cdist|linalg_(?!vector|check)|fft"
+)
 
 
 def attention(args: Any, _: Any) -> int:

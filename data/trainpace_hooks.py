@@ -46,7 +46,7 @@ def our_code() -> list[CodeType]:
 
 class Hooks:
     def __init__(self) -> None:
-        self.session = Session(self.turn_off)
+        self.session = Session()
         self.patches = Patches()
         self.is_on = True
         self.starts_workers = False
@@ -90,7 +90,7 @@ class Hooks:
         if self.starts_workers or self.session.has_trained:
             self.turn_off(None)
         else:
-            self.session = Session(self.turn_off, self.session.uses_compiler)
+            self.session = Session(self.session.uses_compiler)
 
     def meet_the_compiler(self) -> None:
         frames = sys.modules["torch._dynamo.eval_frame"]

@@ -74,6 +74,17 @@ def bytes_by_device(tensors: Iterable[Tensor]) -> Counter[str]:
     return total
 
 
+def nodes_under(roots: Any) -> set[Any]:
+    roots = roots if isinstance(roots, (list, tuple)) else [roots]
+    seen: set[Any] = {root.grad_fn for root in roots if isinstance(root, Tensor)} - {None}
+    waiting = list(seen)
+    while waiting:
+        fresh = {node for node, _ in waiting.pop().next_functions if node is not None} - seen
+        seen |= fresh
+        waiting += fresh
+    return seen
+
+
 class Census:
     def __init__(self) -> None:
         self.roots: list[weakref.ref[nn.Module]] = []
@@ -103,18 +114,11 @@ class Census:
 
     def walk(self, roots: Any) -> None:
         """Through the graph that is about to be run backward. Its saved tensors are not touched."""
-        roots = roots if isinstance(roots, (list, tuple)) else [roots]
-        waiting = [root.grad_fn for root in roots if isinstance(root, Tensor) and root.grad_fn is not None]
-        seen = set(waiting)
-        while waiting:
-            node: Any = waiting.pop()
+        for node in nodes_under(roots):
             if type(node).__name__ == "AccumulateGrad":
                 self.leaves[id(node.variable)] = weakref.ref(node.variable)
             elif isinstance(node, torch.autograd.function.BackwardCFunction):
                 self.functions.add(type(node).__name__)
-            fresh = {each for each, _ in node.next_functions if each is not None and each not in seen}
-            seen |= fresh
-            waiting += fresh
 
     def note_optimizer(self, optimizer: Any) -> None:
         """Right after its first step, when its state exists and the gradients are still there."""

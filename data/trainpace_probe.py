@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode
 from trainpace_batches import Shapes
+from trainpace_detours import Detours
 from trainpace_flops import HEAVY, Formulas, kind_of
 from trainpace_models import Census
 from trainpace_patches import Patches, is_compiling
@@ -46,6 +47,7 @@ class Watcher(TorchDispatchMode):
     def __init__(self, probe: Probe) -> None:
         super().__init__()
         self.probe = probe
+        self.detours = Detours(self)
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -53,18 +55,14 @@ class Watcher(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if self.probe.is_running:
-            try:
-                self.probe.note_kernel(func, args, kwargs or {}, result)
-            except Exception as error:
-                self.probe.fail(error)
+        self.probe.attempt(self.probe.note_kernel, func, args, kwargs or {}, result)
         return result
 
 
 class Probe:
-    def __init__(self, census: Census, fail: Callable[[Exception], None]) -> None:
+    def __init__(self, census: Census) -> None:
         self.census = census
-        self.fail = fail
+        self.error: Exception | None = None
         self.is_running = False
         self.is_done = False
         self.watcher: Watcher | None = None
@@ -85,7 +83,17 @@ class Probe:
         self.made: dict[int, tuple[StorageWeakRef, str, int]] = {}
         self.awaits_input = True
 
+    def attempt(self, note: Callable[..., None], *details: Any) -> None:
+        """An error waits for the end of the step: a mode cannot be taken off from within a kernel."""
+        if self.is_running and self.error is None:
+            try:
+                note(*details)
+            except Exception as error:
+                self.error = error.with_traceback(None)
+
     def end_step(self, uses_compiler: bool) -> None:
+        if self.error is not None:
+            raise self.error
         if not self.is_running:
             if self.watcher is None:
                 self.start(uses_compiler)
@@ -120,6 +128,8 @@ class Probe:
         if not self.problem:
             self.formulas = Formulas()
             self.watcher = Watcher(self)
+            if not trainpace_settings.has_compiled():
+                self.watcher.detours.lead_functions_around(self.patches)
             self.watcher.__enter__()
         # The compiler would notice a change of what all modules do.
         compiled = getattr(sys.modules.get("torch._dynamo.eval_frame"), "OptimizedModule", None)
@@ -145,18 +155,15 @@ class Probe:
             self.stop()
 
     def meet_the_compiler(self) -> None:
-        self.patches.undo()
-        if self.is_running and not PASSES_COMPILER_BY:
-            self.problem = self.problem if self.steps else "old-compiler"
+        """It must not find our stand-ins where it expects PyTorch's own functions."""
+        if self.is_running:
+            self.problem = self.problem or "late-compiler"
             self.stop()
 
     def around_call(self, call: Any) -> Any:
         def wrapper(module: Any, *args: Any, **kwargs: Any) -> Any:
-            if not is_compiling() and self.is_running:
-                try:
-                    self.note_call(args, kwargs)
-                except Exception as error:
-                    self.fail(error)
+            if not is_compiling():
+                self.attempt(self.note_call, args, kwargs)
             return call(module, *args, **kwargs)
 
         return wrapper
@@ -177,6 +184,8 @@ class Probe:
     def before_backward(self, roots: Any) -> None:
         """What the forward pass has made and something still holds is what waits for the backward pass."""
         self.census.walk(roots)
+        if self.watcher is not None:
+            self.watcher.detours.lead_gradients_around(roots)
         alive: Counter[str] = Counter()
         for storage, device, size in self.made.values():
             alive[device] += 0 if storage.expired() else size

@@ -10,7 +10,6 @@ import json
 import os
 import time
 import weakref
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,7 +27,7 @@ MOST_OPTIMIZERS = 8
 
 
 class Session:
-    def __init__(self, fail: Callable[[Exception], None], uses_compiler: bool = False) -> None:
+    def __init__(self, uses_compiler: bool = False) -> None:
         self.uses_compiler = uses_compiler
         self.pid = os.getpid()
         self.has_trained = False
@@ -45,7 +44,7 @@ class Session:
         self.step_microseconds = 0
         self.loaders = Loaders()
         self.census = Census()
-        self.probe = Probe(self.census, fail)
+        self.probe = Probe(self.census)
         self.steps_file: BinaryIO | None = None
         self.next_report = 0.0
         self.has_news = False

@@ -254,6 +254,7 @@ std::string say_work_problem(const Json& probe) {
   static const std::map<std::string, std::string> kReasons{
       {"old-compiler", "this PyTorch is too old to count them under torch.compile"},
       {"compiled-step", "the whole step is one compiled function"},
+      {"late-compiler", "torch.compile was called while they were being counted"},
       {"cuda-graphs", "CUDA graphs hide the kernels"},
       {"torchscript", "counting could change what TorchScript runs"},
       {"unusual-step", "the optimizer steps within a backward pass, or in inference mode"},

@@ -38,8 +38,8 @@ void install_inspector() {
   const fs::path modules = folder / "site-packages";
   fs::create_directory(modules);
   write_module(modules, "sitecustomize", embedded_table("trainpace_site"));
-  for (const char* part :
-       {"batches", "flops", "hooks", "imports", "models", "patches", "probe", "session", "settings"}) {
+  for (const char* part : {"batches", "detours", "flops", "hooks", "imports", "models", "patches", "probe",
+                           "session", "settings"}) {
     const std::string name = fmt::format("trainpace_{}", part);
     write_module(modules, name, embedded_table(name));
   }

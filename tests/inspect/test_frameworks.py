@@ -4,7 +4,7 @@ import sys
 
 import harness
 import pytest
-from inspected import NETWORK_FLOPS, TRAININGS, inspect_harmlessly, training
+from inspected import NETWORK_FLOPS, TRAININGS, inspect, inspect_harmlessly, training
 from install_old_torch import FOLDER
 
 OLD = FOLDER / "bin" / "python"
@@ -120,3 +120,11 @@ def test_a_compiled_step_is_counted_but_not_its_flops(python):
     report = inspect_harmlessly(training("compiled_step", python))
     assert counts(report) == (8, 8, 1)
     assert "flops_per_step" not in report["facts"]
+
+
+def test_unusual_code_gives_the_same_while_kernels_are_counted(python):
+    command = [str(python), str(TRAININGS.with_name("oddities.py"))]
+    done, report = inspect(command)
+    assert report["inspection"]["flops"]["steps_counted"] > 0
+    assert "failed" not in done.stdout
+    assert done.stdout == harness.run(command, text=True).stdout
