@@ -16,19 +16,24 @@ FOLDER = os.path.dirname(__file__)  # noqa: PTH120
 class Finder:
     def __init__(self) -> None:
         self.awaited: dict[str, Callable[[], None]] = {}
+        self.asking: set[str] = set()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         # Our folder is off sys.path, so that the script sees the path that it would have had.
         is_ours = name.startswith("trainpace_")
-        if not is_ours and name not in self.awaited:
+        # Another finder may ask all the others in its turn.
+        if name in self.asking or not (is_ours or name in self.awaited):
             return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = hasattr(finder, "find_spec") and finder.find_spec(name, [FOLDER] if is_ours else path, target)
-            if spec:
-                if not is_ours and hasattr(spec.loader, "exec_module") and hasattr(spec.loader, "__dict__"):
-                    self.follow(spec.loader)
-                return spec
-        return None
+        self.asking.add(name)
+        try:
+            finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+            specs = (finder.find_spec(name, [FOLDER] if is_ours else path, target) for finder in finders)
+            spec = next(filter(None, specs), None)
+        finally:
+            self.asking.discard(name)
+        if spec and not is_ours and hasattr(spec.loader, "exec_module") and hasattr(spec.loader, "__dict__"):
+            self.follow(spec.loader)
+        return spec
 
     def follow(self, loader: Any) -> None:
         """Finding is not importing: libraries also look just to see whether torch is installed."""

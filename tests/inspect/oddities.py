@@ -47,7 +47,7 @@ def profiled():
 
 
 def counted():
-    from torch.utils.flop_counter import FlopCounterMode  # noqa: PLC0415
+    from torch.utils.flop_counter import FlopCounterMode
 
     with FlopCounterMode(display=False) as counter:
         MODEL(torch.randn(3, 8))
