@@ -129,10 +129,9 @@ std::vector<TensorShape> shapes_in(const Json& tensors) {
 
 // Returns the batches that the training's loader gives for each step, if there is one.
 std::optional<double> read_batches(const Json& report, Inspection& seen) {
-  const Json& loaders = report.at("loaders");
-  const auto own = std::max_element(
-      loaders.begin(), loaders.end(),
-      [](const Json& first, const Json& second) { return amount(first, "fed") < amount(second, "fed"); });
+  const std::vector<Json> loaders = report.at("loaders");
+  const auto own =
+      std::ranges::max_element(loaders, {}, [](const Json& each) { return amount(each, "fed"); });
   const double steps = std::max(1.0, amount(report, "steps"));
   // A validation loader's last batch is followed by a backward pass too, but seldom.
   const bool has_loader = own != loaders.end() && amount(*own, "fed") >= steps / 2;

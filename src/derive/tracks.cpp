@@ -214,10 +214,9 @@ std::optional<StepTrack> choose_step_track(const std::vector<Track>& tracks, Id 
       console != nullptr && console->role == CounterRole::epochs && console->points.back().pass == 0;
   const Track* cycle = cycle_track(tracks, main_process);
   if (const Track* own = inspected_track(tracks, main_process);
-      own != nullptr && covers_the_training(*own, cycle)) {
-    if (console == nullptr || (counts_epochs && own->advanced() > 2 * (console->advanced() + 1)))
-      return StepTrack{.track = *own, .source = StepSource::inspected};
-  }
+      own != nullptr && covers_the_training(*own, cycle) &&
+      (console == nullptr || (counts_epochs && own->advanced() > 2 * (console->advanced() + 1))))
+    return StepTrack{.track = *own, .source = StepSource::inspected};
   if (cycle != nullptr) {
     const auto cycles = static_cast<double>(cycle->advanced());
     const bool is_clear = was_seen_clearly(*cycle);

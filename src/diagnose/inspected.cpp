@@ -48,7 +48,6 @@ void add_rate(const Analysis& analysis, const Inspection& seen, InspectionReport
   // More than all of it means that the counted steps were not like the rest.
   if (!card || !least || *least > *seconds) return;
   shown.share_of_peak = *least / *seconds;
-  shown.card = card->short_name();
 }
 
 void note_memory(const Analysis& analysis, const Inspection& seen, std::vector<std::string>& notes) {

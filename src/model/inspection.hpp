@@ -130,7 +130,6 @@ struct InspectionReport {
   std::shared_ptr<const Inspection> seen;
   std::optional<double> flops_per_second;
   std::optional<double> share_of_peak;
-  std::string card;                         // whose peak that is
   std::optional<double> outside_allocator;  // bytes that the driver shows in use besides PyTorch's
 };
 

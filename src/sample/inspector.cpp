@@ -80,8 +80,7 @@ void InspectionSource::read_reports() {
   for (const fs::path& file : entries_of(folder_.value_or(""))) {
     const auto pid = file.extension() == ".json" ? leading_number<Pid>(file.stem().string()) : std::nullopt;
     // A process that has become another program has a later slot too.
-    const auto slot =
-        std::find_if(slots.rbegin(), slots.rend(), [&](const auto& each) { return each.pid == pid; });
+    const auto slot = std::ranges::find(slots.rbegin(), slots.rend(), pid.value_or(0), &ProcessSlot::pid);
     if (!pid || slot == slots.rend()) continue;
     const Writer& writer =
         writers_.try_emplace(*pid, Writer{.slot = static_cast<Id>(slots.rend() - slot - 1)}).first->second;

@@ -104,6 +104,11 @@ Outcome blame(const Run& run, const GpuState& gpu, Confidence confidence, std::s
   return {.finding = std::move(finding)};
 }
 
+std::string say_where_it_is(const Inspection& seen) {
+  return fmt::format("the weights of {} are on the CPU{}", seen.model,
+                     seen.work ? ", and so is its arithmetic" : "");
+}
+
 Outcome check_live(const Analysis& analysis) {
   const Run& run = *analysis.run;
   const Host& host = main_host(run);
@@ -116,10 +121,7 @@ Outcome check_live(const Analysis& analysis) {
   if (gpus.empty()) return finding_or_nothing(std::move(finding));
   const GpuState* idle = first_idle(gpus);
   if (seen != nullptr && seen->device == "cpu" && idle != nullptr) {
-    return blame(run, *idle, Confidence::measured,
-                 fmt::format("the weights of {} are on the CPU{}", seen->model,
-                             seen->work ? ", and so is its arithmetic" : ""),
-                 std::move(finding));
+    return blame(run, *idle, Confidence::measured, say_where_it_is(*seen), std::move(finding));
   }
   const bool has_context = holds_an_unused_context(analysis);
   if (run.uses_gpu && !has_context) return analysis.gpus.empty() ? lacking_gpu_readings(run) : Outcome{};

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "catalog/trainers.hpp"
 #include "diagnose/inspected.hpp"
 #include "diagnose/signs.hpp"
@@ -13,18 +15,19 @@ constexpr std::string_view kTitle = "The precision does not suit the GPU";
 std::optional<Finding> mismatch(const Run& run, const GpuState& gpu, double capability) {
   const auto is = [&](std::string_view precision) { return run.settings.is(Setting::precision, precision); };
   const bool has_fast_fp16 = gpu.model.has_tensor_cores || capability == 6.0 || capability >= 7.5;
+  const char* const uses = inspection_of(run) == nullptr ? "is set to" : "computes in";
   Finding finding{.title = std::string(kTitle), .share_at_stake = 0.5};
   if (is("bf16") && capability < 8) {
     finding.confidence = Confidence::likely;
-    finding.summary = fmt::format("The training is set to bf16, which the {} only emulates.", gpu.name);
+    finding.summary = fmt::format("The training {} bf16, which the {} only emulates.", uses, gpu.name);
     finding.fixes = {spell_change(run.trainer, has_fast_fp16 ? Change::use_fp16 : Change::use_fp32)};
   } else if (is("fp16") && !has_fast_fp16) {
     finding.summary = fmt::format(
-        "The training is set to fp16, which saves memory on the {} but can be slower than fp32.", gpu.name);
+        "The training {} fp16, which saves memory on the {} but can be slower than fp32.", uses, gpu.name);
     finding.fixes = {spell_change(run.trainer, Change::use_fp32) + ", if the job then fits"};
   } else if (is("fp32") && gpu.model.has_tensor_cores) {
     finding.summary = fmt::format(
-        "The training is set to fp32, so it leaves the tensor cores of the {} unused, and takes more memory.",
+        "The training {} fp32, so it leaves the tensor cores of the {} unused, and takes more memory.", uses,
         gpu.name);
     finding.fixes = {spell_change(run.trainer, capability >= 8 ? Change::use_bf16 : Change::use_fp16)};
     finding.share_at_stake = 0.42;
@@ -92,7 +95,7 @@ Outcome check_kernels(const Analysis& analysis, const Inspection& seen, double c
   // Without tensor cores, fp16 is a trade of time for memory.
   if (seen.precision != "fp16" && analysis.has_enough())
     finding->confidence = analysis.gpu_idle_share ? Confidence::measured : Confidence::likely;
-  finding->speedup = gain;
+  if (gain) finding->speedup = 1 / std::lerp(1 / *gain, 1.0, analysis.gpu_idle_share.value_or(0));
   finding->evidence.insert(
       finding->evidence.begin(),
       fmt::format(

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 
 #include "model/inspection.hpp"
 #include "model/text.hpp"
@@ -13,8 +14,8 @@ namespace {
 std::string say_flops(double flops) {
   constexpr std::array kUnits{"kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"};
   std::size_t unit = 0;
-  for (flops /= 1000; flops >= 1000 && unit + 1 < kUnits.size(); flops /= 1000) ++unit;
-  return say_figure(flops) + " " + kUnits.at(unit);
+  while (unit + 1 < kUnits.size() && flops >= std::pow(1000, unit + 2)) ++unit;
+  return say_figure(flops / std::pow(1000, unit + 1)) + " " + kUnits.at(unit);
 }
 
 std::string say_parameters(std::int64_t count) {
@@ -79,7 +80,7 @@ std::string say_work(const InspectionReport& shown) {
                   seen.tf32_share() > 0.5 ? "fp32 with TF32 allowed" : seen.precision)};
   if (shown.flops_per_second) parts.push_back(say_flops(*shown.flops_per_second) + "/s");
   if (shown.share_of_peak)
-    parts.back() += fmt::format(", {} of the {}'s peak", say_percent(*shown.share_of_peak), shown.card);
+    parts.back() += fmt::format(", {} of the GPU's peak", say_percent(*shown.share_of_peak));
   if (!work.is_typical) parts.emplace_back("rough, since later steps differ in size from those counted");
   if (!work.uncounted.empty()) parts.push_back("not counted: " + joined(work.uncounted, ", "));
   return joined(parts, " · ");
