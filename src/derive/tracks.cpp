@@ -24,11 +24,13 @@ std::vector<Span> passes_of(const std::vector<CounterPoint>& points) {
 }
 
 // The share of wall time spent learning, from the first such sample to the last. Empty for too few samples.
-std::optional<double> learning_density(const Profile& profile, const std::vector<Site>& sites) {
+// It stops where the counters do, since a rank hangs in its backward pass.
+std::optional<double> learning_density(const Profile& profile, const std::vector<Site>& sites, double end) {
   constexpr double kLeastSeconds = 0.1;
   std::optional<Span> span;
   double learning = 0;
   for (const Slice& slice : profile) {
+    if (slice.span.start > end) break;
     for (const SiteTime& time : slice.times) {
       if (!is_learning(sites[time.site].phase)) continue;
       learning += time.seconds;
@@ -173,7 +175,8 @@ std::vector<Track> tracks_of(const Recording& recording, const Profile& main_pro
   for (const CounterPoint& point : recording.points) tracks[point.counter].points.push_back(point);
   std::erase_if(tracks, [](const Track& track) { return track.points.empty(); });
 
-  const auto density = learning_density(main_profile, sites);
+  const auto density =
+      learning_density(main_profile, sites, recording.points.empty() ? 0 : recording.points.back().time);
   for (Track& track : tracks) {
     track.counter = recording.counters[track.points.front().counter];
     track.role = role_of_label(track.counter.label);

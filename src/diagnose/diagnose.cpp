@@ -129,8 +129,15 @@ std::optional<ByPhase> logged_shares(const Run& run) {
 std::optional<ByPhase> time_shares(const Run& run) {
   if (run.is_from_text) return logged_shares(run);
   if (!run.stacks.available || !run.progress.first_step_time) return std::nullopt;
-  const ByPhase seconds = phase_seconds(run.main_process()->profile, run.sites,
-                                        {.start = *run.progress.first_step_time, .end = run.seconds});
+  const Profile& profile = run.main_process()->profile;
+  ByPhase seconds;
+  double start = *run.progress.first_step_time;
+  for (const Span& restart : run.distribution.restarts) {
+    if (restart.start > start)
+      seconds.add(phase_seconds(profile, run.sites, {.start = start, .end = restart.start}));
+    start = std::max(start, restart.end);
+  }
+  seconds.add(phase_seconds(profile, run.sites, {.start = start, .end = run.seconds}));
   constexpr double kLeastSeconds = 1;
   if (seconds.total() < kLeastSeconds) return std::nullopt;
   ByPhase shares;

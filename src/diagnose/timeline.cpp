@@ -102,6 +102,7 @@ void add_steps(const Analysis& analysis, Timeline& timeline) {
   Buckets seconds(timeline.span);
   Buckets count(timeline.span);
   for (const StepInterval& interval : intervals) {
+    if (holds_a_restart(*analysis.run, interval.span)) continue;
     seconds.spread(interval.span, interval.span.seconds() / interval.steps, interval.steps);
     count.spread(interval.span, static_cast<double>(interval.step), interval.steps);
   }

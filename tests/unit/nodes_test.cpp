@@ -57,8 +57,21 @@ TEST(Nodes, ThatWaitForAMissingOneAreNotBlamed) {
   const Report report = explain({with_late_rank(2, 3).front()});
   EXPECT_THAT(finding_ids(report), are());
   EXPECT_EQ(report.status, Status::unknown);
-  EXPECT_THAT(report.summary, says("wait 50% of the time for ranks 2 and 3"));
+  EXPECT_THAT(report.summary, says("50% of the time goes to waiting for ranks 2 and 3"));
   EXPECT_FALSE(is_ruled_out(report, "straggler") || is_ruled_out(report, "communication-bound"));
+}
+
+TEST(Nodes, AreNotCalledHealthyWhileOthersCannotBeSeen) {
+  std::vector<Recording> recordings = with_late_rank(2, 3);
+  recordings[1].buckets.clear();
+  SimulatedJob job(2, 1);
+  job.ranks[1].computing = 1;
+  job.train(60);
+  for (const Report& report : {explain(recordings), explain({job.finish().back()})}) {
+    EXPECT_THAT(finding_ids(report), are());
+    EXPECT_EQ(report.status, Status::unknown);
+    EXPECT_FALSE(is_ruled_out(report, "straggler"));
+  }
 }
 
 TEST(Nodes, ThatWereKilledAreReportedAndTheRestCount) {

@@ -208,7 +208,7 @@ std::string summary_of(const Comparison& whole) {
   return fmt::format(
       "B is {} {} than A: {}.{}{}", say_factor(is_slower ? ratio.typical : 1 / ratio.typical),
       is_slower ? "slower" : "faster", times, explained,
-      whole.differences.empty() || is_settled || whole.scaling
+      whole.differences.empty() || is_settled
           ? ""
           : fmt::format(" {}: {}.",
                         whole.differences.size() > 1 ? "First suspect" : "The one known difference",
@@ -253,8 +253,14 @@ Comparison compare(const Baseline& a, const Baseline& b) {
   whole.scaling = scaling_of(whole);
   add_findings(whole, reasons);
   whole.summary = summary_of(whole);
-  if (whole.scaling && whole.direction != Direction::unknown)
-    whole.summary += " " + say_scaling(*whole.scaling);
+  if (whole.scaling && whole.direction != Direction::unknown) {
+    whole.summary =
+        fmt::format("{} Each {} takes {} s in B, against {} s in A.", say_scaling(*whole.scaling),
+                    a.step_unit, say_figure(*b.seconds_per_step), say_figure(*a.seconds_per_step));
+  }
+  // That setting counts the devices of one node.
+  if (whole.scaling && (a.is_recorded || b.is_recorded))
+    std::erase_if(whole.differences, [](const Difference& each) { return each.name == "devices"; });
   if (whole.scaling && !whole.scaling->expected_efficiency)
     whole.notes.emplace_back(
         "What scaling to expect is not known here; `trainpace estimate --gpus 1,N` says, given the model and "

@@ -28,7 +28,7 @@ std::vector<RankState> ranks_during(const Run& run, Span span) {
     // Without a common step, the nodes are taken to have ended together.
     const double offset = rank.offset_seconds.value_or(run.seconds - rank.node->seconds);
     rank.spans = {{.start = span.start - offset, .end = span.end - offset}};
-    add_weights(rank.sites, rank.process->profile, rank.spans);
+    if (rank.node->stacks.available) add_weights(rank.sites, rank.process->profile, rank.spans);
   }
   return ranks;
 }

@@ -124,26 +124,34 @@ void add_nodes(const Run& run, Report& report) {
   if (report.status == Status::healthy) report.status = Status::unknown;
 }
 
-void note_missing(const std::vector<RankState>& ranks, Report& report) {
+void note_missing(Report& report) {
   const std::vector<std::int64_t>& missing = report.layout.missing_ranks;
   report.notes.insert(report.notes.begin(),
                       fmt::format("The job has {} ranks, and the recording of {} is missing here.",
                                   report.layout.world_size, say_ranks(missing)));
   report.next.emplace_back("record every node with --record DIR/, then: trainpace explain DIR");
-  if (report.status != Status::healthy) return;
-  // A rank that hardly waits shows that no other holds it up.
-  const RankState& busiest =
-      *std::ranges::min_element(ranks, {}, [](const RankState& rank) { return rank.waiting.value_or(1); });
-  if (busiest.waiting.value_or(1) < kLateShare) return;
+}
+
+// Either side may be the one that holds the other up.
+void doubt_health(const std::vector<RankState>& ranks, Report& report) {
+  std::vector<std::int64_t> unseen = report.layout.missing_ranks;
+  std::vector<std::int64_t> seen;
+  std::optional<double> least;
+  for (const RankState& rank : ranks) {
+    (rank.exchanging || rank.gpu ? seen : unseen).push_back(rank.rank());
+    if (rank.waiting) least = std::min(least.value_or(1), *rank.waiting);
+  }
+  if (report.status != Status::healthy || unseen.empty() || seen.empty()) return;
   report.status = Status::unknown;
-  const std::string waiting = fmt::format(
-      "{} for {} or for the network.",
-      busiest.waiting ? fmt::format("wait {} of the time", say_percent(*busiest.waiting)) : "may wait",
-      say_ranks(missing));
+  const std::string doubt =
+      least >= kLateShare
+          ? fmt::format("{} of the time goes to waiting for {}, or for the network.", say_percent(*least),
+                        say_ranks(unseen))
+          : fmt::format("without {}, it cannot be told who waits for whom.", say_ranks(unseen));
   // Any other summary begins with how the run ended.
   report.summary = report.summary.starts_with("Healthy")
-                       ? "No fault was found in the ranks that were seen, but they " + waiting
-                       : report.summary + " The ranks that were seen " + waiting;
+                       ? fmt::format("No fault was found in {}, but {}", say_ranks(seen), doubt)
+                       : fmt::format("{} But {}", report.summary, doubt);
 }
 
 void note_restarts(const Run& run, Report& report) {
@@ -192,7 +200,8 @@ void add_layout(const Analysis& analysis, Report& report) {
                    .restarts = std::ssize(run.distribution.restarts),
                    .missing_ranks = missing_ranks(run)};
   for (const RankState& rank : ranks) report.layout.ranks.push_back(report_of(rank, report));
-  if (!report.layout.missing_ranks.empty()) note_missing(ranks, report);
+  if (!report.layout.missing_ranks.empty()) note_missing(report);
+  doubt_health(ranks, report);
   add_nodes(run, report);
   note_restarts(run, report);
 }

@@ -68,7 +68,7 @@ std::optional<double> waiting_of(const RankState& rank) {
 void measure(RankState& rank) {
   if (rank.spans.empty()) return;
   const bool uses_gpu = rank.node->uses_gpu;
-  add_weights(rank.sites, rank.process->profile, rank.spans);
+  if (rank.node->stacks.available) add_weights(rank.sites, rank.process->profile, rank.spans);
   rank.without_a_core = rate_of(rank, &ProcessReading::cpu_wait_seconds);
   if (const auto index = rank.process->gpu)
     rank.gpu = state_of(rank.node->hosts.front().gpus[*index], rank.spans);
@@ -81,9 +81,7 @@ void measure(RankState& rank) {
 
 // The user's own hook is no wait, though it runs inside the backward pass. Beside a GPU, any call may block.
 bool is_exchange(const Site& site, bool uses_gpu) {
-  const bool awaits_a_handle = site.is_blocked && !site.library && site.phase == Phase::other;
-  return site.phase == Phase::communication || awaits_a_handle ||
-         (site.phase == Phase::backward && site.library) ||
+  return site.phase == Phase::communication || (site.phase == Phase::backward && site.library) ||
          (uses_gpu && (site.waits_for_gpu || (is_compute(site.phase) && site.library)));
 }
 

@@ -44,8 +44,9 @@ double share_that_matters(const Analysis& analysis, const CoreUse& use, double l
                                  increase(main, analysis.focus, &ProcessReading::threads_wait_seconds))
                             .value_or(0) /
                         analysis.focus.seconds();
-  return run.stacks.available ? std::min(lost, waited + use.stolen + analysis.share(in_phase(Phase::data)))
-                              : lost;
+  if (!run.stacks.available) return lost;
+  const double all_waited = tree_rate(main_host(run), analysis.focus, &ProcessReading::cpu_wait_seconds);
+  return std::min(lost, waited + use.stolen + std::min(all_waited, analysis.share(in_phase(Phase::data))));
 }
 
 bool runs_the_same_script(const Run& run, const Neighbour& neighbour) {

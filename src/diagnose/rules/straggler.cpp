@@ -94,14 +94,11 @@ Outcome check_ranks(const Analysis& analysis) {
     outcome.notes.push_back(
         fmt::format("The others wait for {} about {} of the time, which is not enough to call a fault.",
                     say_who(lateness->late), say_percent(lateness->share)));
-  // A rank that hardly waits shows that no other is late.
-  if (std::ranges::any_of(ranks, [](const RankState& rank) { return rank.waiting.value_or(1) < kLateShare; }))
-    return outcome;
-  if (!missing_ranks(*analysis.run).empty() ||
-      std::ranges::any_of(ranks, [](const RankState& rank) { return rank.spans.empty(); })) {
+  const auto is_unseen = [](const RankState& rank) { return !rank.exchanging && !rank.gpu; };
+  if (!missing_ranks(*analysis.run).empty()) {
     outcome.needs = "every node's recording";
-  } else if (!lateness) {
-    outcome.needs = "Python stacks";
+  } else if (!lateness || std::ranges::any_of(ranks, is_unseen)) {
+    outcome.needs = "every rank's stacks, over the same steps";
   }
   return outcome;
 }

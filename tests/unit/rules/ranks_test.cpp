@@ -56,6 +56,17 @@ TEST(Straggler, LeadsWhenItIsTheFirstRank) {
   EXPECT_THAT(report.findings[0].ranks, are(0));
 }
 
+TEST(Straggler, MayWaitForAServerButNotForACollectivesHandle) {
+  const auto findings_with = [](const std::string& statement) {
+    SimulatedJob job(1, 2);
+    job.ranks[1].extra = 0.2;
+    job.ranks[1].extra_calls = in_loop(55, statement);
+    return finding_ids(after_a_minute(job));
+  };
+  EXPECT_THAT(findings_with("reward = server.recv(4)"), are("straggler"));
+  EXPECT_THAT(findings_with("work.wait()"), are("communication-bound"));
+}
+
 TEST(Straggler, IsNobodyWhenAllLoadSlowly) {
   SimulatedJob job(2, 2);
   for (ActedRank& rank : job.ranks) rank.loading = 0.3;
@@ -203,6 +214,14 @@ TEST(HungRanks, AreGroupedByTheirStacks) {
   EXPECT_THAT(report.summary, says("The odd one out is rank 4 on node1, in upload (train.py:70)"));
   EXPECT_THAT(report.findings[0].evidence, one_says("ranks 0-3 and 5 wait in main (train.py:52)"));
   EXPECT_THAT(report.findings[0].ranks, are(4));
+}
+
+TEST(HungRanks, KeepTheirStepCounterHoweverLongTheyStandInBackward) {
+  SimulatedJob job(1, 2);
+  for (ActedRank& rank : job.ranks) rank.loading = 2;
+  job.train(20);
+  job.hang(300, {{1, user("upload", 70)}});
+  EXPECT_EQ(explain(job.finish({})).pace.source, StepSource::console);
 }
 
 TEST(HungRanks, ShowOneInAnotherCollectiveOrGone) {
