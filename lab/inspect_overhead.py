@@ -1,12 +1,10 @@
-"""Measures what `run --inspect` adds to a steady step of about 30 ms.
+"""Measures what the hooks of `run --inspect` add to a steady step of about 30 ms.
 
-Two copies of one training take turns, a few steps at a time, so that both meet the same machine. Both are under
-`trainpace run`, and one is inspected. Steps vary by more than the hooks cost, so the same is also done with steps that
-do next to nothing, which gives that cost itself.
+One training, under `run --inspect`, takes pairs of steps: one with the hooks, and one with PyTorch's own functions put
+back. Two processes would not do, since they differ by more than that for good, as by where their memory lies.
 """
 
 import argparse
-import contextlib
 import math
 import statistics
 import subprocess
@@ -14,91 +12,76 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
+
+import torch
+from torch.optim.optimizer import _global_optimizer_post_hooks as optimizer_hooks
 
 PROGRAM = Path(__file__).resolve().parents[1] / "build" / "trainpace"
 STEP_SECONDS = 0.03
 WIDTH = 512
 
 
-def train(batch: int) -> None:
-    """For each count on stdin, takes that many steps, and prints the wall and CPU seconds of one."""
-    import torch
+class Training:
+    def __init__(self) -> None:
+        torch.set_num_threads(1)
+        self.model = torch.nn.Sequential(*(torch.nn.Linear(WIDTH, WIDTH) for _ in range(4)))
+        self.optimizer = torch.optim.SGD(self.model.parameters(), lr=1e-4)
+        self.use_batch(256)
 
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    width = WIDTH if batch > 1 else 8
-    model = torch.nn.Sequential(*(torch.nn.Linear(width, width) for _ in range(4)))
-    optimizer = torch.optim.SGD(model.parameters(), lr=1e-4)
-    item = {name: torch.randn(batch, width) for name in ("inputs", "targets", "weights")}
-    items: list[dict[str, torch.Tensor]] = [item] * 1_000_000
-    batches = iter(torch.utils.data.DataLoader(items, batch_size=None))  # type: ignore[arg-type]
-    for line in sys.stdin:
+    def use_batch(self, size: int) -> None:
+        items: Any = [{name: torch.randn(size, WIDTH) for name in ("inputs", "targets", "weights")}] * 1_000_000
+        self.batches = iter(torch.utils.data.DataLoader(items, batch_size=None))
+
+    def step(self) -> tuple[float, float]:
+        """Its wall and CPU seconds."""
         wall, cpu = time.perf_counter(), time.process_time()
-        for _ in range(int(line)):
-            data = next(batches)
-            ((model(data["inputs"]) - data["targets"]) * data["weights"]).square().mean().backward()
-            optimizer.step()
-            optimizer.zero_grad()
-        print((time.perf_counter() - wall) / int(line), (time.process_time() - cpu) / int(line), flush=True)
+        data = next(self.batches)
+        ((self.model(data["inputs"]) - data["targets"]) * data["weights"]).square().mean().backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def start(batch: int, flags: list[str], stack: contextlib.ExitStack) -> "subprocess.Popen[str]":
-    recording = f"{stack.enter_context(tempfile.TemporaryDirectory())}/run.trainpace"
-    command = [str(PROGRAM), "run", *flags, "--record", recording, "--", sys.executable, __file__, f"--train={batch}"]
-    pipe = subprocess.PIPE
-    return stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True))
+def measure(pairs: int) -> None:
+    training = Training()
+    training.use_batch(round(256 * STEP_SECONDS / min(training.step()[1] for _ in range(30))))
+    installed: dict[int, Any] = dict(optimizer_hooks)
+    (hooks,) = (hook.__self__ for hook in installed.values())
 
+    def step(is_hooked: bool) -> tuple[float, float]:
+        for owner, name, original, wrapper in hooks.patches.made:
+            setattr(owner, name, wrapper if is_hooked else original)
+        optimizer_hooks.clear()
+        optimizer_hooks.update(installed if is_hooked else {})
+        return training.step()
 
-def turn(process: "subprocess.Popen[str]", steps: int) -> list[float]:
-    assert process.stdin
-    assert process.stdout
-    print(steps, file=process.stdin, flush=True)
-    return [float(word) for word in process.stdout.readline().split()]
-
-
-def batch_for_a_step() -> int:
-    with contextlib.ExitStack() as stack:
-        process = start(256, [], stack)
-        return round(256 * STEP_SECONDS / min(turn(process, 10)[1] for _ in range(5)))
-
-
-def compare(batch: int, steps: int, rounds: int) -> None:
-    """Two processes can differ for good, as by where their memory lies, so each pair has only some of the rounds."""
-    pairs = 4
-    results: list[tuple[list[float], list[float]]] = []
-    for _ in range(pairs):
-        with contextlib.ExitStack() as stack:
-            plain, inspected = start(batch, [], stack), start(batch, ["--inspect"], stack)
-            for process in (plain, inspected):
-                turn(process, 20)
-            for number in range(rounds // pairs):
-                times = {each: turn(each, steps) for each in ((plain, inspected), (inspected, plain))[number % 2]}
-                results.append((times[plain], times[inspected]))
+    results = [{each: step(each) for each in ((False, True), (True, False))[number % 2]} for number in range(pairs)]
+    assert hooks.session.steps == 30 + pairs, "the hooks did not see every other step"
     for place, clock in enumerate(("wall", "CPU")):
-        step = statistics.median(plain_times[place] for plain_times, _ in results)
-        extra = sorted(with_it[place] - without[place] for without, with_it in results)
+        plain = statistics.median(pair[False][place] for pair in results)
+        extra = sorted(pair[True][place] - pair[False][place] for pair in results)
         # The median's 95% interval, by ranks.
-        low, middle, high = (
-            extra[round((len(extra) + side * 1.96 * math.sqrt(len(extra))) / 2)] for side in (-1, 0, 1)
-        )
+        low, middle, high = (extra[round((pairs + side * 1.96 * math.sqrt(pairs)) / 2)] for side in (-1, 0, 1))
         print(
-            f"{clock:>4} time: {step * 1e3:.2f} ms a step, and {middle * 1e6:+.0f} µs ({low * 1e6:+.0f} to "
-            f"{high * 1e6:+.0f}) with --inspect: {middle / STEP_SECONDS:+.2%} of 30 ms"
+            f"{clock:>4} time: {plain * 1e3:.1f} ms a step, and {middle * 1e6:+.0f} µs ({low * 1e6:+.0f} to "
+            f"{high * 1e6:+.0f}) with the hooks: {middle / plain:+.2%}"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=400, choices=range(40, 100_000), metavar="N")
-    parser.add_argument("--train", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--pairs", type=int, default=1000, choices=range(20, 100_000), metavar="N")
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.train:
-        train(args.train)
+    if args.inside:
+        measure(args.pairs)
         return
-    print("Steps of about 30 ms")
-    compare(batch_for_a_step(), 4, args.rounds)
-    print("Steps that do next to nothing")
-    compare(1, 100, args.rounds)
+    with tempfile.TemporaryDirectory() as folder:
+        inside = [sys.executable, __file__, "--inside", f"--pairs={args.pairs}"]
+        command = [str(PROGRAM), "run", "--inspect", "--quiet", "--record", f"{folder}/run.trainpace", "--", *inside]
+        done = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)
+    sys.exit(done.stderr if done.returncode else 0)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,16 @@
 """`run --inspect` on each kind of training, with the current PyTorch and with the oldest."""
 
+import os
 import sys
+from argparse import Namespace
 
+import gpu_check
 import harness
 import pytest
+from acted_gpu import idle_card, publish
 from inspected import NETWORK_FLOPS, TRAININGS, inspect, inspect_harmlessly, training
 from install_old_torch import FOLDER
+from test_gpus import SCENARIO, with_driver
 
 OLD = FOLDER / "bin" / "python"
 FORWARD_FLOPS = 2 * 16 * (64 * 96 + 96 * 10)
@@ -128,3 +133,13 @@ def test_unusual_code_gives_the_same_while_kernels_are_counted(python):
     assert report["inspection"]["flops"]["steps_counted"] > 0
     assert "failed" not in done.stdout
     assert done.stdout == harness.run(command, text=True).stdout
+
+
+def test_the_gpu_check_runs_its_case_for_the_cpu(tmp_path):
+    publish(SCENARIO, idle_card())
+    gpu = {"uuid": "GPU-0000", "compute_cap": "8.6"}
+    (case,) = (case for case in gpu_check.CASES if case.name == "inspect-cpu")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gpu_check, "ask_nvidia_smi", lambda *_: [])
+        patch.setattr(os, "environ", with_driver() | {"LAB_SECONDS": "8"})
+        assert gpu_check.run_case(case, Namespace(program=harness.PROGRAM, device="cpu"), gpu, tmp_path) == []
