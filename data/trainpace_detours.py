@@ -41,11 +41,11 @@ class Detours:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             if is_compiling() or _get_current_dispatch_mode() is not self.mode:
                 return function(*args, **kwargs)
-            _pop_mode()
+            mode = _pop_mode()
             try:
                 return function(*args, **kwargs)
             finally:
-                _push_mode(self.mode)
+                _push_mode(mode)
 
         return wrapper
 
