@@ -47,6 +47,11 @@ add_library(trainpace_core STATIC ${core_sources} "${PROJECT_BINARY_DIR}/generat
 target_link_libraries(trainpace_core PUBLIC
   trainpace_options fmt::fmt nlohmann_json::nlohmann_json re2::re2 SQLite3::SQLite3 Threads::Threads
   tomlplusplus::tomlplusplus yaml-cpp::yaml-cpp protozero ${CMAKE_DL_LIBS})
+# These builds have no use for ccache, and the standard headers take much of their time.
+if(TRAINPACE_SANITIZE OR NOT TRAINPACE_SYSTEM_LIBRARIES)
+  target_precompile_headers(trainpace_core PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <memory>
+    <optional> <ranges> <set> <span> <string> <vector> <fmt/core.h>)
+endif()
 
 # Only this file sees the HTTP library, whose flags differ by where it came from.
 add_library(trainpace_http STATIC src/monitor/metrics_server.cpp)

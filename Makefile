@@ -3,8 +3,12 @@ VENV := .venv
 BIN := $(VENV)/bin
 CALLERS_PATH := $(PATH)
 export PATH := $(abspath $(BIN)):$(PATH)
+# So that two checkouts share what ccache holds.
+export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: build demo test test-unit test-e2e test-package test-cluster test-faults test-sanitize fuzz bench-merge windows package-windows test-windows lab pairs fit gpu-check portable stand-ins lint format system configure
+.PHONY: build demo test test-unit test-e2e test-packages test-cluster test-inspect test-faults test-sanitize test-windows \
+  fuzz bench bench-inspect bench-merge windows package-linux package-windows lab pairs fit gpu-check portable stand-ins \
+  docs lint format system configure
 
 build: configure
 	cmake --build build --target trainpace
@@ -36,20 +40,31 @@ test-windows: build package-windows build/nvml-header/.installed
 	python tools/run_tidy.py build/windows
 
 # MinGW's false warnings come and go with inlining, so here only clang-tidy's are errors.
-build/windows/build.ninja: | $(VENV)/.build
+build/windows/build.ninja: | $(VENV)/.build build/static-sources/sources.cmake
 	tools/install-system-packages windows
-	tools/fetch-debian-sources build/windows/sources windows
-	cmake -S . -B build/windows -G Ninja --toolchain cmake/mingw.cmake -C build/windows/sources/sources.cmake \
+	cmake -S . -B build/windows -G Ninja --toolchain cmake/mingw.cmake -C build/static-sources/sources.cmake \
 	  -DTRAINPACE_TESTS=ON
 
-test-package: $(VENV)/.checks
-	pytest tests/package
+package-linux: build/static-sources/sources.cmake $(VENV)/.build $(VENV)/.checks
+	python tools/package_linux.py
+
+test-packages: package-linux $(VENV)/.packages
+	pytest tests/packages
+
+build/static-sources/sources.cmake:
+	tools/install-system-packages static
+	tools/fetch-debian-sources $(@D) all
 
 test-cluster: build $(VENV)/.checks $(VENV)/.training
 	tools/install-system-packages cluster
 	pytest tests/cluster
 
+test-inspect: build stand-ins $(VENV)/.checks $(VENV)/.models
+	python tools/install_old_torch.py
+	pytest tests/inspect
+
 test-faults: build $(VENV)/.checks
+	tools/install-system-packages faults
 	pytest tests/faults
 
 test-sanitize: build/sanitize/build.ninja
@@ -63,6 +78,13 @@ fuzz: build/sanitize/build.ninja
 build/sanitize/build.ninja: | $(VENV)/.build
 	tools/install-system-packages sanitize
 	CC=clang-19 CXX=clang++-19 cmake -S . -B build/sanitize -G Ninja -DTRAINPACE_TESTS=ON -DTRAINPACE_SANITIZE=ON
+
+bench: build $(VENV)/.training $(VENV)/.bench
+	cmake --build build --target sample_stacks write_month
+	python lab/bench_cost.py; missed=$$?; python lab/bench_reading.py && exit $$missed
+
+bench-inspect: build $(VENV)/.training
+	python lab/inspect_overhead.py
 
 bench-merge: build
 	cmake --build build --target write_nodes
@@ -111,6 +133,9 @@ lint: configure build/nvml-header/.installed $(VENV)/.checks $(VENV)/.models
 	ruff check
 	mypy
 	python tools/run_tidy.py build
+
+docs: build
+	python tools/write_rules_page.py
 
 format: $(VENV)/.checks
 	git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' | xargs clang-format -i

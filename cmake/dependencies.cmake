@@ -41,7 +41,7 @@ endmacro()
 find_package(Threads REQUIRED)
 require_library(fmt 8 fmt::fmt fmtlib/fmt 9.1.0)
 
-set(TRAINPACE_HEADERS "" CACHE PATH "For a cross-build: a folder with the libraries that are only headers")
+set(TRAINPACE_HEADERS "" CACHE PATH "For a build with another toolchain: a folder with the libraries that are only headers")
 if(TRAINPACE_HEADERS)
   foreach(target IN ITEMS CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
     add_library(${target} INTERFACE IMPORTED)

@@ -12,7 +12,3 @@ target_link_options(trainpace_options INTERFACE -static -Wl,--stack,8388608 $<$<
 target_link_options(trainpace_core INTERFACE -Wl,--wrap=mbrtowc,--undefined=__wrap_mbrtowc)
 target_link_libraries(trainpace_core PUBLIC ntdll psapi ws2_32)
 target_sources(trainpace_core INTERFACE "${PROJECT_SOURCE_DIR}/src/platform/windows/trainpace.rc")
-
-# MinGW's standard headers take most of the time to compile.
-target_precompile_headers(trainpace_core PRIVATE
-  <algorithm> <filesystem> <functional> <map> <memory> <optional> <ranges> <set> <span> <string> <vector> <fmt/core.h>)

@@ -101,7 +101,7 @@ class Probe:
                 self.stop()
             return
         keys = ("kind", "dtype", "device", "size")
-        kernels = [{**dict(zip(keys, key)), **counts} for key, counts in self.kernels.items()]  # noqa: B905
+        kernels = [{**dict(zip(keys, key)), **counts} for key, counts in self.kernels.items()]
         peaks = {device: each["peak_allocated"] for device, each in trainpace_settings.cuda_memory().items()}
         self.steps.append({**self.step, "kernels": kernels, "peak_bytes": peaks})
         self.begin_step()

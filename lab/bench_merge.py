@@ -1,15 +1,14 @@
 """Times `explain` on the made-up recordings of jobs with 32 and 320 ranks, and takes its peak memory."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
+from measuring import BUILD, PROGRAM, timed
+
 RANKS_EACH = 8
 HOURS = 12
 ROUNDS = 3
@@ -20,14 +19,11 @@ MOST_GROWTH = 1.25  # of the time for each rank
 def explain(folder: Path, ranks: int) -> tuple[float, int]:
     """Seconds and bytes."""
     report = folder.with_suffix(".json")
-    start = time.perf_counter()
-    with subprocess.Popen([BUILD / "trainpace", "explain", folder, "-o", report]) as process:
-        usage = os.wait4(process.pid, 0)[2]
-    seconds = time.perf_counter() - start
+    measured = timed([PROGRAM, "explain", folder, "-o", report])
     verdict = json.loads(report.read_text())
     if len(verdict["ranks"]) != ranks or verdict["findings"][0].get("ranks") != [ranks - 1]:
         sys.exit(f"the verdict on {ranks} ranks is wrong: {verdict['verdict']}")
-    return seconds, usage.ru_maxrss * 1024
+    return measured
 
 
 def measure(ranks: int) -> tuple[float, int]:

@@ -41,6 +41,13 @@ set_target_properties(nvml_535 nvml_450 nvml_0 PROPERTIES EXPORT_COMPILE_COMMAND
 add_executable(cost_probe EXCLUDE_FROM_ALL ../lab/cost_probe.cpp)
 target_link_libraries(cost_probe PRIVATE trainpace_core)
 
-add_executable(write_nodes EXCLUDE_FROM_ALL ../lab/write_nodes.cpp unit/support/simulated_job.cpp unit/support/simulation.cpp)
-target_include_directories(write_nodes PRIVATE unit)
-target_link_libraries(write_nodes PRIVATE trainpace_core)
+add_executable(sample_stacks EXCLUDE_FROM_ALL ../lab/sample_stacks.cpp)
+target_link_libraries(sample_stacks PRIVATE trainpace_core)
+
+add_library(simulations STATIC EXCLUDE_FROM_ALL unit/support/simulated_job.cpp unit/support/simulation.cpp)
+target_include_directories(simulations PUBLIC unit)
+target_link_libraries(simulations PUBLIC trainpace_core)
+foreach(writer IN ITEMS write_month write_nodes)
+  add_executable(${writer} EXCLUDE_FROM_ALL ../lab/${writer}.cpp)
+  target_link_libraries(${writer} PRIVATE simulations)
+endforeach()

@@ -1,9 +1,11 @@
-"""Runs libFuzzer on each target of tests/fuzz, from seeds that it makes. Corpora and findings stay in the build folder."""
+"""Runs libFuzzer on each target of tests/fuzz, from seeds that it makes. What it finds stays in build/."""
 
 import argparse
+import contextlib
 import json
 import os
 import re
+import sqlite3
 import struct
 import subprocess
 import sys
@@ -45,6 +47,12 @@ def model_files() -> list[bytes]:
     return [json.dumps(config).encode() for config in configs] + [struct.pack("<Q", len(header)) + header.encode()]
 
 
+def inspector_report() -> bytes:
+    with contextlib.closing(sqlite3.connect(f"file:{FIXTURES / 'format-1.trainpace'}?mode=ro", uri=True)) as database:
+        (report,) = database.execute("SELECT value FROM inspection WHERE name LIKE '%:report'").fetchone()
+    return str(report).encode()
+
+
 def seeds() -> dict[str, list[bytes]]:
     logs = pieces("**/*.log") + quoted_in_tests()
     cell = {"cell_type": "code", "source": ["fit()"], "outputs": [{"text": ["step 1 loss 2\n"]}], "execution_count": 1}
@@ -55,6 +63,8 @@ def seeds() -> dict[str, list[bytes]]:
         "documents": [*pieces("**/*.json", "**/*.yaml"), *pieces("*.toml", root=ROOT / "lab"), notebook],
         "events": pieces("**/events.*"),
         "console": logs,
+        "inspection": [inspector_report()],
+        "skimmer": [*logs, b"".join(b"0:%02d step %d loss 1.5\n" % (step % 60, step) for step in range(100))],
         "private-text": logs,
         "python-source": pieces("scripts/*.py"),
         "saved-report": [json.dumps({"schema": 1, "baseline": baseline}).encode()],
@@ -72,7 +82,7 @@ def fuzz(target: str, own_seeds: list[bytes], seconds: int) -> bool:
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(own_seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
-    limits = [f"-max_total_time={seconds}", f"-max_len={LONGEST}", "-timeout=20", "-print_final_stats=1"]
+    limits = [f"-max_total_time={seconds}", f"-max_len={max(LONGEST, *map(len, own_seeds))}", "-timeout=20", "-print_final_stats=1"]
     command = [BUILD / "tests" / "fuzzer", *limits, f"-artifact_prefix={corpus}-", corpus]
     log = corpus.with_suffix(".log")
     with log.open("wb") as file:

@@ -4,14 +4,14 @@ With the argument "windows", those for Wine.
 """
 
 import asyncio
-import os
 import shutil
 import sys
 from pathlib import Path
 
 import rattler
+from conda_forge import CACHE, install
 
-FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "trainpace" / "pythons"
+FOLDER = CACHE / "pythons"
 # A "t" marks a free-threaded build.
 VERSIONS = ["3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t"]
 WINDOWS_VERSIONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"]
@@ -19,12 +19,6 @@ WINDOWS_VERSIONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t
 
 def specification(version: str) -> str:
     return f"python-freethreading {version[:-1]}.*" if version.endswith("t") else f"python {version}.*"
-
-
-async def install(version: str, folder: Path) -> None:
-    virtual = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [specification(version)], virtual_packages=virtual)
-    await rattler.install(records, folder, show_progress=False)
 
 
 async def install_for_windows(version: str, folder: Path) -> None:
@@ -51,7 +45,7 @@ async def main() -> None:
         folder = FOLDER / (f"windows-{version}" if for_windows else version)
         if not (folder / ".complete").exists():
             print(f"Installing Python {version}", flush=True)
-            await (install_for_windows if for_windows else install)(version, folder)
+            await (install_for_windows(version, folder) if for_windows else install(folder, [specification(version)]))
             (folder / ".complete").touch()
 
 

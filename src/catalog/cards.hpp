@@ -26,6 +26,7 @@ struct Card {
   double pcie_bytes_per_second = 0;  // one way
   std::optional<double> nvlink_bytes_per_second;
 
+  [[nodiscard]] const char* half_precision() const { return bf16_flops ? "bf16" : "fp16"; }
   // "RTX 3060 12 GB"
   [[nodiscard]] std::string short_name() const;
 };

@@ -14,7 +14,7 @@ namespace trainpace {
 namespace {
 
 BenchResults bench_with_progress(const std::string& python, const CheckOptions& options) {
-  const bool redraws = stderr_is_terminal();
+  const bool redraws = terminal_of(StandardStream::error).has_value();
   const auto show = [&](const std::string& words) {
     write_to_stderr(redraws ? fmt::format("\rtrainpace: {}\x1b[K", words)
                             : fmt::format("trainpace: {}\n", words));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <fstream>
 #include <system_error>
 
 #include "cli/commands.hpp"
@@ -62,16 +61,7 @@ void LivePage::show(const Report& report) {
 void LivePage::write(bool reloads) const {
   std::string html = html_;
   if (reloads) html.insert(html.find("</head>"), "<meta http-equiv=\"refresh\" content=\"5\">\n");
-  fs::path draft = path_;
-  draft += ".new";
-  std::error_code ignored;
-  try {
-    create_private_file(draft);
-    if (std::ofstream(draft, std::ios::binary) << html << std::flush) fs::rename(draft, path_, ignored);
-  } catch (const std::system_error&) {
-    ignored.clear();
-  }
-  fs::remove(draft, ignored);
+  replace_private_file(path_, html);
 }
 
 }  // namespace trainpace

@@ -93,9 +93,7 @@ EndKind ending_in_launcher(const Run& run) {
         return message.id == kExceptionMessage && message.time > run.seconds - kLatelySeconds;
       }))
     return EndKind::failed;
-  const bool has_steps_left = progress.last_step && progress.total_steps &&
-                              progress.last_step->value + 1 < progress.total_steps->value;
-  return has_steps_left ? EndKind::interrupted : EndKind::finished;
+  return progress.has_steps_left() ? EndKind::interrupted : EndKind::finished;
 }
 
 std::string command_line(const std::vector<Argument>& arguments) {

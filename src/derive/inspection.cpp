@@ -38,15 +38,6 @@ std::string why_nothing_was_seen(const Run& run) {
          "ssh or a script that sets that variable anew does not pass on";
 }
 
-double count_at(const Track& track, double time) {
-  const auto after = std::ranges::lower_bound(track.points, time, {}, &CounterPoint::time);
-  if (after == track.points.end()) return static_cast<double>(track.advanced());
-  if (after == track.points.begin()) return static_cast<double>(after->advanced);
-  const CounterPoint& before = *std::prev(after);
-  return std::lerp(static_cast<double>(before.advanced), static_cast<double>(after->advanced),
-                   (time - before.time) / (after->time - before.time));
-}
-
 // Measured, since a bar may count batches, optimizer steps, samples or epochs.
 std::optional<double> steps_per_counted(const Track& own, const Progress& progress, const Inspection& seen) {
   if (progress.source == StepSource::inspected) return 1;

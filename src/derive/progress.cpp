@@ -7,6 +7,28 @@
 namespace trainpace {
 namespace {
 
+// From the early part of the run, in which stacks are sampled finely enough to count the passes.
+Fact<double> backward_passes_per_step(const Track& cycle, const Track& steps) {
+  constexpr double kEarlySeconds = 9;
+  constexpr std::int64_t kFewestCycles = 20;
+  constexpr double kFewestSteps = 4;
+  const double start = cycle.points.front().time;
+  // Passes that are slow to add up last long enough for any rate.
+  const auto last = std::ranges::find_if(cycle.points, [&](const CounterPoint& point) {
+    return point.time > start + kEarlySeconds && point.advanced >= kFewestCycles &&
+           count_at(steps, point.time) >= kFewestSteps + 1;
+  });
+  const CounterPoint& until = last == cycle.points.end() ? cycle.points.back() : *last;
+  const Span span{.start = std::max(start, steps.points.front().time),
+                  .end = std::min(until.time, steps.points.back().time)};
+  const double counted = count_at(steps, span.end) - count_at(steps, span.start);
+  // A buffered log may cover only a part of the time.
+  if (!was_seen_clearly(until) || until.advanced < kFewestCycles || counted < kFewestSteps ||
+      span.seconds() < 0.6 * (until.time - start))
+    return std::nullopt;
+  return Known<double>{.value = (count_at(cycle, span.end) - count_at(cycle, span.start)) / counted};
+}
+
 void read_intervals(const Track& track, Progress& progress) {
   const bool is_bar = track.counter.kind == CounterKind::bar;
   const CounterPoint* previous = nullptr;
@@ -135,17 +157,8 @@ Progress derive_progress(const std::vector<Track>& tracks, Id main_process, cons
     progress.last_step = {.value = steps.advanced()};
   } else if (progress.source != StepSource::heartbeat) {
     read_position(steps, tracks, run, progress);
-    const Track* cycle = cycle_track(tracks, main_process);
-    constexpr std::int64_t kFewestCycles = 50;
-    // A buffered log may cover only a part of the time.
-    const auto span_of = [](const Track& track) {
-      return track.points.back().time - track.points.front().time;
-    };
-    if (cycle != nullptr && was_seen_clearly(*cycle) && cycle->advanced() >= kFewestCycles &&
-        steps.advanced() >= 10 && span_of(steps) > 0.8 * span_of(*cycle)) {
-      progress.backward_passes_per_step = {.value = static_cast<double>(cycle->advanced()) /
-                                                    static_cast<double>(steps.advanced())};
-    }
+    if (const Track* cycle = cycle_track(tracks, main_process))
+      progress.backward_passes_per_step = backward_passes_per_step(*cycle, steps);
   }
 
   for (const Track& track : tracks) {

@@ -1,6 +1,7 @@
 #include "derive/tracks.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -197,10 +198,18 @@ std::vector<Track> tracks_of(const Recording& recording, const Profile& main_pro
 
 // Steps too short to count give two samples on both sides a quarter of the time at most. From a half, the
 // backward pass is longer than the widest gap between samples.
-bool was_seen_clearly(const Track& cycle) {
+double count_at(const Track& track, double time) {
+  const auto after = std::ranges::lower_bound(track.points, time, {}, &CounterPoint::time);
+  if (after == track.points.end()) return static_cast<double>(track.advanced());
+  if (after == track.points.begin()) return static_cast<double>(after->advanced);
+  const CounterPoint& before = *std::prev(after);
+  return std::lerp(static_cast<double>(before.advanced), static_cast<double>(after->advanced),
+                   (time - before.time) / (after->time - before.time));
+}
+
+bool was_seen_clearly(const CounterPoint& cycle) {
   constexpr double kLeastClearShare = 0.55;
-  return static_cast<double>(cycle.points.back().updates) >=
-         kLeastClearShare * static_cast<double>(cycle.advanced());
+  return static_cast<double>(cycle.updates) >= kLeastClearShare * static_cast<double>(cycle.advanced);
 }
 
 const Track* cycle_track(const std::vector<Track>& tracks, Id process) {
@@ -222,7 +231,7 @@ std::optional<StepTrack> choose_step_track(const std::vector<Track>& tracks, Id 
     return StepTrack{.track = *own, .source = StepSource::inspected};
   if (cycle != nullptr) {
     const auto cycles = static_cast<double>(cycle->advanced());
-    const bool is_clear = was_seen_clearly(*cycle);
+    const bool is_clear = was_seen_clearly(cycle->points.back());
     // Plain scripts also put the word "epoch" on the one loop that they have.
     const bool holds_many_steps = counts_epochs && cycles > 2 * static_cast<double>(console->advanced() + 1);
     if (console == nullptr || (holds_many_steps && (is_clear || console->advanced() < 3))) {

@@ -32,7 +32,10 @@ std::vector<Track> tracks_of(const Recording& recording, const Profile& main_pro
 
 // The backward passes counted in a process's stacks, and whether few can have been missed.
 const Track* cycle_track(const std::vector<Track>& tracks, Id process);
-bool was_seen_clearly(const Track& cycle);
+bool was_seen_clearly(const CounterPoint& cycle);
+
+// How far it had advanced, between two points too.
+double count_at(const Track& track, double time);
 
 // Its optimizer steps, by `run --inspect`.
 const Track* inspected_track(const std::vector<Track>& tracks, Id process);

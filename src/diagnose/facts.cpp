@@ -90,8 +90,7 @@ void add_facts(const Analysis& analysis, Report& report) {
     facts.torch = torch->second.value;
     if (torch->second.origin == Origin::stated) facts.stated.emplace_back("torch");
   }
-  constexpr std::array kSystems{"Linux", "Windows", "WSL", "macOS"};
-  if (host.system) facts.system = kSystems.at(static_cast<std::size_t>(host.system->value));
+  if (host.system) facts.system = say_system(host.system->value);
   add_measured(run, host, facts);
   if (host.gpus.size() > 1) {
     for (const GpuState& state : all) report.gpus.push_back(facts_of(state));

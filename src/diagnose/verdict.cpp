@@ -151,8 +151,7 @@ void note_limits(const Analysis& analysis, Report& report) {
   const Progress& progress = run.progress;
   const bool ended_unseen =
       run.attachment ? run.attachment->has_ended : run.ending.kind == EndKind::interrupted;
-  if (ended_unseen && run.ending.status == ExitStatus{} && progress.last_step && progress.total_steps &&
-      progress.last_step->value + 1 < progress.total_steps->value) {
+  if (ended_unseen && run.ending.status == ExitStatus{} && progress.has_steps_left()) {
     report.notes.push_back(fmt::format(
         "It ended early, at step {} of {}. Whether it was stopped, killed or crashed cannot be seen.",
         say_count(progress.last_step->value), say_count(progress.total_steps->value)));

@@ -48,7 +48,7 @@ bool has_attention(const Job& job) { return job.model.stack.layers > 0 || !job.m
 // These leave what is learned as it is.
 std::vector<Change> free_changes(const Job& job) {
   std::vector<Change> changes;
-  const char* const half = job.card.bf16_flops ? "bf16" : "fp16";
+  const char* const half = job.card.half_precision();
   if (!job.is_16_bit()) {
     changes.push_back({.words = "mixed precision", .flags = {{"precision", half}}});
   } else if (job.precision == Precision::bf16 && !job.card.bf16_flops) {
@@ -92,7 +92,7 @@ std::vector<std::vector<Change>> savings(const Job& job) {
   std::vector<Change> lighter;
   const double adapting = job.method == Method::full ? 3 : 1;
   const char* const lora = job.method == Method::full ? "LoRA on " : "";
-  const char* const half = job.card.bf16_flops ? "bf16" : "fp16";
+  const char* const half = job.card.half_precision();
   if (job.method == Method::full || job.weights == WeightType::fp32) {
     lighter.push_back({.words = fmt::format("{}16-bit weights", lora),
                        .flags = {{"method", "lora"}, {"weights", half}},

@@ -126,7 +126,7 @@ void read_method(FlagReader& flags, Job& job) {
 }
 
 void read_number_types(FlagReader& flags, Job& job) {
-  std::string half = job.card.bf16_flops ? "bf16" : "fp16";
+  std::string half = job.card.half_precision();
   if (const std::string weights = flags.given("weights"); weights == "fp16" || weights == "bf16")
     half = weights;
   job.precision = flags.choice<Precision>("precision", half, {"fp32", "tf32", "fp16", "bf16"});

@@ -2,6 +2,7 @@
 // Times are seconds since the run began, not counting time spent stopped.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -74,6 +75,11 @@ struct Progress {
   Series host_memory_mib;
   Series samples_per_second;
   std::vector<double> other_counter_times;  // when any other bar or counter moved, in order
+
+  // A bar's last step may not have been drawn.
+  [[nodiscard]] bool has_steps_left() const {
+    return last_step && total_steps && last_step->value + 1 < total_steps->value;
+  }
 };
 
 struct CodeLocation {
@@ -153,6 +159,10 @@ struct TimedNeighbours {
 };
 
 enum class System : std::uint8_t { linux_native, windows, wsl, macos };
+
+inline const char* say_system(System system) {
+  return std::array{"Linux", "Windows", "WSL", "macOS"}.at(static_cast<std::size_t>(system));
+}
 
 struct Host {
   std::string name;

@@ -53,8 +53,8 @@ struct Variable {
 // command, so that workers which restart at every epoch do not grow the table.
 struct ProcessSlot {
   Id parent = kNoId;
-  std::int64_t pid = 0;  // of the latest occupant
-  std::int64_t starts = 1;
+  std::int64_t pid = 0;     // of the latest occupant
+  std::int64_t starts = 1;  // within this job, so 0 for a launcher that was there before it
   std::string name;
   std::string command;
   std::optional<std::int64_t> rank;

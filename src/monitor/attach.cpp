@@ -35,7 +35,7 @@ class ProgressDisplay {
   }
 
  private:
-  bool is_on_terminal_ = stderr_is_terminal();
+  bool is_on_terminal_ = terminal_of(StandardStream::error).has_value();
   bool is_shown_ = false;
 };
 

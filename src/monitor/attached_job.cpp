@@ -14,8 +14,7 @@ Recording past_in(const std::vector<WrittenFile>& files) {
   return past;
 }
 
-}  // namespace
-
+// The process, and all its descendants.
 std::vector<Pid> family_of(const ProcessTable& table, Pid root) {
   std::multimap<Pid, Pid> children;
   for (const Pid pid : table.all_pids()) {
@@ -28,6 +27,8 @@ std::vector<Pid> family_of(const ProcessTable& table, Pid root) {
   }
   return family;
 }
+
+}  // namespace
 
 AttachedJob::AttachedJob(Pid root)
     : files_(files_written_by(table_, family_of(table_, root))),

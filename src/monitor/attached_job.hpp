@@ -9,9 +9,6 @@
 
 namespace trainpace {
 
-// The process, and all its descendants.
-std::vector<Pid> family_of(const ProcessTable& table, Pid root);
-
 class AttachedJob {
  public:
   explicit AttachedJob(Pid root);

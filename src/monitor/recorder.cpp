@@ -125,10 +125,16 @@ void Recorder::close_bucket_if_due(double now) {
 }
 
 double Recorder::sampling_interval(double now) {
-  constexpr double kEarlySeconds = 120;
-  double hertz = now < kEarlySeconds ? 100 : 50;
+  // A short run needs many samples at once. A long one gathers them anyway.
+  constexpr double kEarlySeconds = 15;
+  constexpr double kEarlyTrainingSeconds = 10;
+  if (!training_seen_at_ && has_seen_training()) training_seen_at_ = now;
+  const bool is_early =
+      now < kEarlySeconds || (training_seen_at_ && now < *training_seen_at_ + kEarlyTrainingSeconds);
+  double hertz = is_early ? 100 : 20;
   // With no progress on the console, steps are counted in the stacks, which takes finer samples.
-  if (stacks_.has_seen_training() && !counters_.console_follows_steps()) hertz = 200;
+  if (stacks_.has_seen_training() && !counters_.console_follows_steps() && !inspection_.has_seen_steps())
+    hertz = 200;
   // Jitter keeps the samples from locking onto the training loop.
   return std::uniform_real_distribution(0.5, 1.5)(jitter_) / hertz;
 }

@@ -77,6 +77,7 @@ class Recorder {
   InspectionSource inspection_;
 
   std::minstd_rand jitter_;
+  std::optional<double> training_seen_at_;
   double last_tick_ = 0;
   double next_scan_ = 0;
   double next_host_sample_ = 0;

@@ -77,11 +77,11 @@ void WatchedJob::identify_trainer() {
       !is_running(table_, root_))
     return;
   // A script's own helper may fail too, as a probe for a package does.
-  const bool has_crashed = !earlier_.empty() && main->starts > 0 &&
-                           std::ranges::any_of(recording.messages, [&](const Message& message) {
-                             return (follows_a_job_ && message.id == kExceptionMessage) ||
-                                    message.text.find("out of memory") != std::string::npos;
-                           });
+  const bool has_crashed =
+      !earlier_.empty() && main->starts > 0 &&
+      std::ranges::any_of(recording.messages, [&](const Message& message) {
+        return (follows_a_job_ && message.id == kExceptionMessage) || message.id == kGpuOutOfMemoryMessage;
+      });
   // A bar alone may be a download, or the preparing of data.
   has_trained_ = has_trained_ || recorder_.has_seen_training() || !run.losses.training.empty() || has_crashed;
   const bool is_alive = is_running(table_, main->pid);

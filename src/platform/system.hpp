@@ -44,6 +44,9 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 
 // Creates an empty file that only its owner may read. Throws std::system_error, also if it exists.
 void create_private_file(const std::filesystem::path& path);
+// The same, with this text, in the place of any earlier file. A reader sees one or the other, and a failure
+// leaves the earlier one.
+void replace_private_file(const std::filesystem::path& path, std::string_view text);
 
 // A new folder that only its owner may enter, removed with its contents at the end of the scope.
 class TemporaryFolder {
@@ -61,7 +64,6 @@ class TemporaryFolder {
 
 // Failure is ignored: the terminal may have gone away.
 void write_to_stderr(std::string_view text);
-bool stderr_is_terminal();
 
 enum class StandardStream : std::uint8_t { output, error };
 

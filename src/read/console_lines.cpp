@@ -1,5 +1,7 @@
 #include "read/console_lines.hpp"
 
+#include <cstring>
+
 #include "model/text.hpp"
 
 namespace trainpace {
@@ -8,10 +10,29 @@ namespace {
 constexpr char kEscape = '\x1b';
 constexpr double kQuietSeconds = 0.05;
 
+// Up to the first control character. Eight bytes are tried at once, since all of a log passes through here.
+std::size_t plain_length(std::string_view bytes) {
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  std::size_t length = 0;
+  for (std::uint64_t word = 0; length + sizeof word <= bytes.size(); length += sizeof word) {
+    std::memcpy(&word, &bytes[length], sizeof word);
+    if (((word - (0x20 * kEachByte)) & ~word & (0x80 * kEachByte)) != 0) break;
+  }
+  while (length < bytes.size() && static_cast<unsigned char>(bytes[length]) >= ' ') ++length;
+  return length;
+}
+
 }  // namespace
 
 void ConsoleLines::feed(std::string_view bytes, double time) {
-  for (const char byte : bytes) {
+  while (!bytes.empty()) {
+    if (const std::size_t plain = state_ == State::text ? plain_length(bytes) : 0; plain > 0) {
+      append(bytes.substr(0, plain), time);
+      bytes.remove_prefix(plain);
+      continue;
+    }
+    const char byte = bytes.front();
+    bytes.remove_prefix(1);
     if (byte == '\n') state_ = State::text;  // a broken escape code must not swallow the rest
     switch (state_) {
       case State::text:
@@ -39,11 +60,15 @@ void ConsoleLines::on_text(char byte, double time) {
     end_line();
     is_frame_ = byte != '\n';
   } else {
-    if (depth_ > 0) end_line();
-    if (line_.size() < longest_line_) line_ += byte;
-    time_ = time;
-    is_delivered_ = false;
+    append({&byte, 1}, time);
   }
+}
+
+void ConsoleLines::append(std::string_view text, double time) {
+  if (depth_ > 0) end_line();
+  line_ += text.substr(0, longest_line_ - line_.size());
+  time_ = time;
+  is_delivered_ = false;
 }
 
 void ConsoleLines::on_control_sequence(char byte) {

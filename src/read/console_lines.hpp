@@ -35,6 +35,7 @@ class ConsoleLines {
   enum class State : std::uint8_t { text, escape, control_sequence, system_command };
 
   void on_text(char byte, double time);
+  void append(std::string_view text, double time);
   void on_control_sequence(char byte);
   void end_line();
 

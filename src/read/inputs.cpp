@@ -23,6 +23,12 @@ constexpr std::size_t kPieceBytes = 64UL * 1024;
 constexpr std::size_t kLargestJson = 8UL * 1024 * 1024;
 constexpr std::size_t kLargestNotebook = 128UL * 1024 * 1024;  // it holds its pictures
 constexpr std::size_t kLargestConfig = 256UL * 1024;
+constexpr std::size_t kLargestConfigByLines = 4UL * 1024 * 1024;
+
+bool is_named_as_config(const std::string& name) {
+  const std::string lower = lowercase(name);
+  return lower.ends_with(".toml") || lower.ends_with(".yaml") || lower.ends_with(".yml");
+}
 
 std::string next_piece(std::istream& stream, const std::string& name) {
   std::string piece(kPieceBytes, '\0');
@@ -71,17 +77,18 @@ bool Inputs::read_document(Input& input, const std::string& text) {
                               }});
     return true;
   }
-  const std::string name = lowercase(input.name);
-  const bool is_toml = name.ends_with(".toml");
-  if (text.size() > kLargestConfig || (!is_toml && !name.ends_with(".yaml") && !name.ends_with(".yml")))
-    return false;
-  const auto values = is_toml ? read_toml(text) : read_yaml(text);
-  if (!values) {
+  if (text.size() > kLargestConfig || !is_named_as_config(input.name)) return false;
+  const bool is_toml = lowercase(input.name).ends_with(".toml");
+  const auto config = is_toml ? read_toml(text) : read_yaml(text);
+  if (!config) {
     statements_.add_note(fmt::format("{} is not valid {}, so it was read line by line.", input.name,
                                      is_toml ? "TOML" : "YAML"));
     return false;
   }
-  std::ranges::for_each(*values, take);
+  if (config->is_cut)
+    statements_.add_note(
+        fmt::format("{} nests too deeply or has too many values, so some were passed over.", input.name));
+  std::ranges::for_each(config->values, take);
   return true;
 }
 
@@ -92,7 +99,11 @@ void Inputs::read_text(Input& input, std::istream& stream, const std::string& he
   std::size_t largest =
       trimmed(text).starts_with('{') || trimmed(text).starts_with('[') ? kLargestJson : kLargestConfig;
   if (lowercase(input.name).ends_with(".ipynb")) largest = kLargestNotebook;
+  if (is_named_as_config(input.name)) largest = kLargestConfigByLines;
   while (text.size() <= largest && stream) text += decoder.decode(next_piece(stream, input.name));
+  if (text.size() > largest && is_named_as_config(input.name))
+    throw BadInput(
+        fmt::format("{} is over {}, which is too large for a config", input.name, say_bytes(largest)));
   if (!stream && trimmed(text).empty()) throw BadInput(fmt::format("{} is empty", input.name));
   if (auto cells = stream || !trimmed(text).starts_with('{') ? std::nullopt : text_of_notebook(text)) {
     if (trimmed(*cells).empty())

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "model/code_points.hpp"
 #include "model/text.hpp"
 
 namespace trainpace {
@@ -13,12 +14,6 @@ constexpr char kEscape = '\x1b';
 constexpr int kLargestSide = 2000;
 // Shorter than the time between two frames, and longer than that between two parts of one.
 constexpr double kPauseSeconds = 0.012;
-
-// Chinese, Japanese, Korean, full-width forms and emoji. UTF-8 sorts as its code points do.
-bool is_wide(std::string_view character) {
-  return (character >= "\u2e80" && character <= "\ud7a3") ||
-         (character >= "\uff01" && character <= "\uff60") || character >= "\U0001f300";
-}
 
 }  // namespace
 
@@ -77,7 +72,9 @@ void Screen::on_text(char byte) {
 }
 
 void Screen::on_character(const std::string& character) {
-  const int width = is_wide(character) ? 2 : 1;
+  int width = 1;
+  for_each_character(character,
+                     [&](std::string_view, unsigned code) { width = width_of(code) == 2 ? 2 : 1; });
   if (column_ > 0 && column_ + width > columns_) {
     row_at(row_).wraps = true;
     next_row();

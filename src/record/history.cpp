@@ -68,15 +68,7 @@ std::vector<HistoryEntry> history_entries() {
 }
 
 void save_report(const HistoryEntry& entry, const std::string& json) {
-  const fs::path draft = entry.report.string() + ".new";
-  std::error_code ignored;
-  try {
-    create_private_file(draft);
-    if (std::ofstream stream(draft, std::ios::binary); stream << json << std::flush)
-      fs::rename(draft, entry.report);
-  } catch (const std::system_error&) {
-    fs::remove(draft, ignored);
-  }
+  replace_private_file(entry.report, json);
 }
 
 bool remove_if_older(const HistoryEntry& entry, double seconds) {

@@ -100,7 +100,9 @@ void CounterLog::add_progress(const ProgressLine& line, const std::string& label
 
   ++changes_;
   if (point.updates <= 1) ++starts_;
-  console_follows_steps_ |= point.updates > 1 && label != "epoch" && last_cycle_time_ > previous_time;
+  if (console_follows_steps_ || point.updates <= 1 || last_cycle_time_ <= previous_time) return;
+  console_follows_steps_ =
+      label != "epoch" && (line.epoch || point.pass > 0 || role_of_label(label) != CounterRole::epochs);
 }
 
 void CounterLog::add_cycle(Id process, std::int64_t cycles, std::int64_t clear_cycles, double time) {

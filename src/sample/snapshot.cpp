@@ -130,8 +130,8 @@ class Snapshot {
     std::vector<NamedValue> values;
     // Anything that long is data.
     if (bytes.size() == kLongestFile) return values;
-    if (path.ends_with(".toml")) return read_toml(text).value_or(values);
-    if (!path.ends_with(".json")) return read_yaml(text).value_or(values);
+    if (path.ends_with(".toml")) return read_toml(text).value_or(Config{}).values;
+    if (!path.ends_with(".json")) return read_yaml(text).value_or(Config{}).values;
     if (trimmed(text).starts_with('{') && is_json_document(text)) {
       read_json_document(text, {.on_setting = [&](const NamedValue& named) { values.push_back(named); },
                                 .on_row = [](const LogLine&) {}});

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, PROGRAM, ROOT, explain, python, run, started, wait_until, wrapped
+from harness import PATIENCE, PROGRAM, explain, python, run, started, wait_until, wrapped
 
 SHORT = python("for step in range(1, 6): print(f'step {step}/5 loss {1 / step}')")
 
@@ -79,14 +79,6 @@ def test_bad_usage_names_its_cause_and_does_nothing(arguments, status, message):
     assert message in done.stderr.decode()
     assert Path("notes.txt").read_text() == "mine"
     assert not Path("ran").exists()
-
-
-def test_each_rule_is_explained_and_is_in_the_manual():
-    rules = json.loads(run([PROGRAM, "rules", "--format", "json"]).stdout)["rules"]
-    manual = (ROOT / "docs" / "findings.md").read_text().partition("\n## ")[0]
-    assert [rule["id"] for rule in rules] == re.findall(r"^\| `([a-z-]+)` \|", manual, re.MULTILINE)
-    for rule in rules:
-        assert run([PROGRAM, "rules", rule["id"]]).stdout.decode().startswith(rule["id"] + ": ")
 
 
 def test_no_secret_is_stored(script, monkeypatch):

@@ -16,6 +16,7 @@
 #include "read/private_text.hpp"
 #include "read/python_source.hpp"
 #include "read/saved_report.hpp"
+#include "read/text/skimmer.hpp"
 #include "render/render.hpp"
 #include "sample/console_source.hpp"
 #include "sample/python/interpreter.hpp"
@@ -76,6 +77,33 @@ void console(std::string_view bytes) {
     source.finish();
     diagnose(derive_run(recording));
   }
+}
+
+// The module's report, in a recording with ten of its steps.
+void inspection(std::string_view bytes) {
+  constexpr int kSteps = 10;
+  Recording recording{.header = {.recorded_until = 2 * kSteps}};
+  recording.processes.push_back({.pid = 1, .name = "python"});
+  recording.inspection = {{.name = "0:report", .value = std::string(bytes)},
+                          {.name = "0:counts", .value = "10 0 10"}};
+  recording.counters.push_back({.kind = CounterKind::inspected, .process = 0});
+  for (int step = 1; step <= kSteps; ++step)
+    recording.points.push_back({.time = 2.0 * step, .value = step, .advanced = step, .updates = step});
+  show(diagnose(derive_run(recording)));
+}
+
+// It looks at no line before its twenty-thousandth.
+void skimmer(std::string_view bytes) {
+  std::int64_t unread = Skimmer::kLinesReadInFull;
+  Skimmer skimming(
+      [&](const ConsoleLine&, std::int64_t skipped) { return (unread -= 1 + skipped) % 50 != 0; });
+  while (unread > 0) skimming.take({});
+  for (const std::string_view line : split(bytes, '\n')) {
+    ++unread;
+    skimming.take({.text = line});
+  }
+  skimming.flush();
+  if (unread != 0) throw std::logic_error("lines were lost");
 }
 
 void private_text(std::string_view bytes) {
@@ -163,6 +191,8 @@ std::span<const FuzzTarget> fuzz_targets() {
       {.name = "documents", .take = documents},
       {.name = "events", .take = events},
       {.name = "console", .take = console},
+      {.name = "inspection", .take = inspection},
+      {.name = "skimmer", .take = skimmer},
       {.name = "private-text", .take = private_text},
       {.name = "python-source", .take = python_source},
       {.name = "saved-report", .take = saved_report},

@@ -1,4 +1,7 @@
+#include <fmt/core.h>
+
 #include <cmath>
+#include <map>
 
 #include "derive/derive.hpp"
 #include "diagnose/diagnose.hpp"
@@ -53,6 +56,34 @@ TEST_F(RecordingFile, OpensWholeWithoutAColumnThatWasAddedLater) {
   database.execute(
       "ALTER TABLE processes DROP COLUMN program; ALTER TABLE host_samples DROP COLUMN \"window\"");
   EXPECT_TRUE(load_recording(path) == run.recording);
+}
+
+// The fixture never changes. A migration has to say here where each of its cells has gone.
+TEST_F(RecordingFile, EveryCellOfFormat1IsRead) {
+  const fs::path released = folder.path() / "released";
+  fs::copy_file(fs::path(TRAINPACE_FIXTURES) / "format-1.trainpace", released);
+  save_changes(database, tracker.take(load_recording(released)));
+  Statement attach = database.prepare("ATTACH ? AS released");
+  attach.bind(0, released.string());
+  attach.next_row();
+  std::map<std::string, std::string> columns;
+  Statement tables = database.prepare(
+      "SELECT t.name, group_concat('[' || c.name || ']') FROM released.sqlite_master t, "
+      "pragma_table_info(t.name, 'released') c GROUP BY t.name");
+  for (std::string name; tables.next_row(); tables.read(1, columns[name])) tables.read(0, name);
+  EXPECT_EQ(columns.size(), 25);
+  for (const auto& [table, names] : columns) {
+    EXPECT_EQ(database.number(fmt::format("SELECT count(*) FROM (SELECT {1} FROM released.{0} EXCEPT SELECT {1} FROM main.{0})", table, names)), 0)
+        << table;
+  }
+}
+
+TEST(Format1, GivesItsVerdict) {
+  const Report report = diagnose(derive_run(load_recording(fs::path(TRAINPACE_FIXTURES) / "format-1.trainpace")));
+  ASSERT_FALSE(report.findings.empty());
+  EXPECT_EQ(report.findings.front().id, "straggler");
+  EXPECT_THAT(report.findings.front().summary, says("Rank 1"));
+  EXPECT_GT(report.pace.last_step, 20);
 }
 
 TEST_F(RecordingFile, KeepsALossOfNaN) {

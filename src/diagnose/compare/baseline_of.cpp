@@ -114,8 +114,7 @@ void add_machine(const Analysis& analysis, SetUp& set_up) {
   }
   if (!run.is_from_text) set_up["machine:gpu_in_use"] = run.uses_gpu ? "yes" : "no";
   if (host.driver) set_up["machine:driver"] = host.driver->value;
-  constexpr std::array kSystems{"Linux", "Windows", "WSL", "macOS"};
-  if (host.system) set_up["machine:system"] = kSystems.at(static_cast<std::size_t>(host.system->value));
+  if (host.system) set_up["machine:system"] = say_system(host.system->value);
   if (host.usable_cores) set_up["machine:cpu_cores"] = fmt::format("{:.3g}", host.usable_cores->value);
   auto memory = value_of(host.memory_total_mib);
   if (const auto bytes =

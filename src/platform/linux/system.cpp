@@ -106,8 +106,6 @@ TemporaryFolder::TemporaryFolder() {
 
 void write_to_stderr(std::string_view text) { write_all(STDERR_FILENO, text); }
 
-bool stderr_is_terminal() { return isatty(STDERR_FILENO) == 1; }
-
 std::optional<TerminalTraits> terminal_of(StandardStream stream) {
   const int descriptor = stream == StandardStream::output ? STDOUT_FILENO : STDERR_FILENO;
   if (isatty(descriptor) != 1) return std::nullopt;

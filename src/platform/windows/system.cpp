@@ -150,8 +150,6 @@ void write_to_stderr(std::string_view text) {
   }
 }
 
-bool stderr_is_terminal() { return is_console(GetStdHandle(STD_ERROR_HANDLE)); }
-
 std::optional<TerminalTraits> terminal_of(StandardStream stream) {
   HANDLE handle = GetStdHandle(stream == StandardStream::output ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE);
   const auto view = view_of(handle);

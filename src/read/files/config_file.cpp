@@ -29,19 +29,23 @@ struct Pending {
 
 // `visit(item, pending, values)` adds a value, or the item's children.
 template <typename Node>
-std::vector<NamedValue> flattened(const Node& root, auto visit) {
+Config flattened(const Node& root, auto visit) {
   std::vector<Pending<Node>> pending{{.node = root}};
-  std::vector<NamedValue> values;
+  Config config;
   for (std::size_t next = 0; next < std::min(pending.size(), kMostNodes); ++next) {
     const Pending<Node> item = pending[next];
-    if (item.depth <= kDeepestNesting && pending.size() < kMostNodes) visit(item, pending, values);
+    if (item.depth <= kDeepestNesting && pending.size() < kMostNodes) {
+      visit(item, pending, config.values);
+    } else {
+      config.is_cut = true;
+    }
   }
-  return values;
+  return config;
 }
 
 }  // namespace
 
-std::optional<std::vector<NamedValue>> read_toml(std::string_view text) {
+std::optional<Config> read_toml(std::string_view text) {
   toml::table root;
   try {
     root = toml::parse(text);
@@ -63,7 +67,7 @@ std::optional<std::vector<NamedValue>> read_toml(std::string_view text) {
       });
 }
 
-std::optional<std::vector<NamedValue>> read_yaml(const std::string& text) {
+std::optional<Config> read_yaml(const std::string& text) {
   try {
     const YAML::Node root = YAML::Load(text);
     if (!root.IsMap()) return std::nullopt;

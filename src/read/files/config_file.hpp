@@ -10,8 +10,13 @@
 
 namespace trainpace {
 
-// Each value under its dotted name. Empty if the text is not valid.
-std::optional<std::vector<NamedValue>> read_toml(std::string_view text);
-std::optional<std::vector<NamedValue>> read_yaml(const std::string& text);
+struct Config {
+  std::vector<NamedValue> values;  // each under its dotted name
+  bool is_cut = false;             // it nests too deeply, or has too many
+};
+
+// Empty if the text is not valid.
+std::optional<Config> read_toml(std::string_view text);
+std::optional<Config> read_yaml(const std::string& text);
 
 }  // namespace trainpace

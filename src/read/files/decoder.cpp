@@ -50,7 +50,7 @@ std::string Decoder::decode(std::string_view bytes) {
   std::string text;
   if (width_ == 1) {
     text = bytes;
-    std::erase(text, '\0');
+    if (bytes.find('\0') != std::string_view::npos) std::erase(text, '\0');
     return text;
   }
   held_ += bytes;

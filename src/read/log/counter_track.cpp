@@ -174,17 +174,31 @@ void thin_strides(Stint& stint) {
   });
 }
 
-void advance(const CounterTrack& track, const CounterReading& now, Stint& stint, Move move) {
+// Lines that were skimmed over are taken to have come as often as those before them.
+void count_skipped(Stride& stride, const Stint& stint) {
+  const auto lines = static_cast<double>(stride.position - stint.anchor.position);
+  stride.readings =
+      std::max(1.0, std::min(lines, std::round(stride.steps / static_cast<double>(usual_stride(stint)))));
+  stride.seconds.at(static_cast<std::size_t>(Clock::vague_since_last)) *= stride.readings;
+}
+
+void advance(const CounterTrack& track, const CounterReading& now, Stint& stint, Move move,
+             const Breaks& breaks) {
   if (move == Move::new_pass) ++stint.pass;
   stint.epoch_turned_within_pass |=
       move == Move::forward && stint.anchor.epoch && now.epoch > stint.anchor.epoch;
-  if (const Stride stride = stride_to(track, now, stint, move); stride.steps > 0) {
+  Stride stride = stride_to(track, now, stint, move);
+  if (breaks.skipped > stint.anchor.position) count_skipped(stride, stint);
+  if (stride.steps > 0) {
     stint.strides.push_back(stride);
     stint.steps += stride.steps;
     if (stint.strides.size() >= kMostItemsKept) thin_strides(stint);
   }
+  stint.falls_of_vague_time +=
+      value_or_untold(now.vague_time) < value_or_untold(stint.anchor.vague_time) ? 1 : 0;
+  if (now.vague_time) stint.latest_with_vague_time = now;
   stint.anchor = now;
-  ++stint.readings;
+  stint.readings += std::llround(stride.readings);
 }
 
 }  // namespace
@@ -235,7 +249,7 @@ Move CounterTrack::add(const CounterReading& reading, const Breaks& breaks) {
       ++dropped_stints;
     }
   } else if (move != Move::none) {
-    advance(*this, timed, stints.back(), move);
+    advance(*this, timed, stints.back(), move, breaks);
   } else if (stints.back().anchor.value == 0) {
     stints.back().anchor.epoch = reading.epoch;
   }

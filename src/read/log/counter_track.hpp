@@ -66,6 +66,8 @@ struct Stint {
   std::int64_t pass = 0;
   std::int64_t readings = 1;
   double steps = 0;
+  std::optional<CounterReading> latest_with_vague_time;
+  std::int64_t falls_of_vague_time = 0;
   bool epoch_turned_within_pass = false;
   bool follows_directly = false;  // on another counter, with no banner or prose between
   bool began_by_guess = false;    // the counter went on, but the text suggests another run
@@ -84,6 +86,7 @@ struct Breaks {
   Position prose = -1;
   Position other_gpu = -1;
   Position progress = -1;  // and where any counter of the training last moved
+  Position skipped = -1;   // and the last line that was skimmed over
 };
 
 enum class Move : std::uint8_t { stale, none, forward, new_pass, new_run };

@@ -133,10 +133,13 @@ bool Log::add(const LogLine& line, Position position, LineForm form) {
     if (track.role == CounterRole::epochs) reading.epoch.reset();
     move = track.add(reading, breaks_);
     if (move == Move::stale) return true;
+    if (move == Move::new_pass || move == Move::new_run) ++passes_begun_;
     if (form == LineForm::sentence && move != Move::forward) return false;
     if (track.role == CounterRole::validation) add_validation_loss(line, position, track.passes.back());
     if (is_side(track.role)) return move != Move::new_run;
     const Stint& stint = track.stints.back();
+    // The other lines that were left out were redraws, or other ranks'.
+    if (move == Move::forward) readings_ = std::llround(stint.strides.back().readings);
     // By itself, "epoch: 10" is a setting.
     if (track.role == CounterRole::epochs &&
         (move != Move::new_run || reading.total || reading.time || reading.value <= 1))
@@ -164,8 +167,14 @@ void Log::add_validation_loss(const LogLine& line, Position position, const Pass
   goes_on ? streams_[Field::held_out_loss].replace_last(point) : streams_[Field::held_out_loss].add(point);
 }
 
+StreamPoint Log::point_at(Position position, double value) const {
+  return {
+      .position = position, .value = value, .weight = static_cast<double>(readings_), .readings = readings_};
+}
+
 void Log::add_losses(const LogLine& line, Position position, bool is_redraw) {
-  StreamPoint point{.position = position, .epoch = line.figures.value(Field::epoch)};
+  StreamPoint point = point_at(position, 0);
+  point.epoch = line.figures.value(Field::epoch);
   for (const Field field : {Field::loss, Field::loss_part}) {
     if (!line.figures[field]) continue;
     point.value = line.figures[field]->value;
@@ -185,7 +194,8 @@ void Log::add_losses(const LogLine& line, Position position, bool is_redraw) {
 
 // A line in every hundred shows one step's time, and may miss the slow ones. Its running average does not.
 StreamPoint Log::timer_point(Field field, const Figure& figure, Position position) {
-  StreamPoint point{.position = position, .value = figure.value, .weight = current_.steps};
+  StreamPoint point{
+      .position = position, .value = figure.value, .weight = current_.steps, .readings = readings_};
   if (!figure.average) return point;
   const RunningAverage now{.count = current_.value + 1, .value = *figure.average};
   const RunningAverage before = std::exchange(averages_[field], now);
@@ -215,18 +225,23 @@ void Log::add_timers(const LogLine& line, Position position) {
       (figures[Field::step_time] || figures[Field::compute_time] || figures[Field::forward_time]);
   for (const Field field : {Field::gpu_memory, Field::host_memory}) {
     if (figures[field] && (line.progress || is_training()))
-      streams_[field].add({.position = position, .value = figures[field]->value});
+      streams_[field].add(point_at(position, figures[field]->value));
   }
   if (figures[Field::vague_time] && !line.progress && is_training())
-    streams_[Field::vague_time].add({.position = position, .value = figures[Field::vague_time]->value});
+    streams_[Field::vague_time].add(point_at(position, figures[Field::vague_time]->value));
   if (const auto rate = figures.value(Field::samples_per_second))
-    streams_[Field::samples_per_second].add({.position = position, .value = *rate});
+    streams_[Field::samples_per_second].add(point_at(position, *rate));
   if (const auto rate = printed_seconds_per_step(figures))
-    streams_[Field::seconds_per_step].add({.position = position, .value = *rate});
+    streams_[Field::seconds_per_step].add(point_at(position, *rate));
 }
 
 void Log::add(const ProfiledPhase& profiled) {
   if (profiled_.size() < kMostMarks) profiled_.push_back(profiled);
+}
+
+void Log::note_skipped(std::int64_t lines, Position position) {
+  readings_ = 1 + lines;
+  if (lines > 0) breaks_.skipped = position;
 }
 
 void Log::note_start(Position position) {

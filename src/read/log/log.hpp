@@ -41,7 +41,10 @@ class Log {
   void note_start(Position position);
   void note_prose(Position position) { breaks_.prose = position; }
   void note_other_gpu(Position position) { breaks_.other_gpu = position; }
+  // The next line stands for that many more like it, which end at `position`.
+  void note_skipped(std::int64_t lines, Position position);
 
+  [[nodiscard]] std::int64_t passes_begun() const { return passes_begun_; }
   [[nodiscard]] const std::map<Key, CounterTrack>& tracks() const { return tracks_; }
   [[nodiscard]] std::span<const StreamPoint> values(Field field, Range range) const;
   [[nodiscard]] const std::vector<Position>& starts() const { return starts_; }
@@ -71,6 +74,7 @@ class Log {
   void add_validation_loss(const LogLine& line, Position position, const Pass& pass);
   void note_epoch(const CounterReading& reading, CounterKind kind);
   void add_losses(const LogLine& line, Position position, bool is_redraw);
+  [[nodiscard]] StreamPoint point_at(Position position, double value) const;
   void add_timers(const LogLine& line, Position position);
   StreamPoint timer_point(Field field, const Figure& figure, Position position);
 
@@ -81,6 +85,8 @@ class Log {
   std::vector<ProfiledPhase> profiled_;
   Breaks breaks_;
   Current current_;
+  std::int64_t passes_begun_ = 0;
+  std::int64_t readings_ = 1;  // that the line in hand stands for
   std::optional<std::int64_t> heading_epoch_;
   std::optional<std::int64_t> heading_total_epochs_;
   std::optional<double> last_held_out_;

@@ -83,15 +83,17 @@ std::optional<Stride> stride_before_first_line(const CounterTrack& track, const 
 Clock meaning_of_vague_time(const CounterTrack& track, const Stint& stint, const Strides& strides,
                             bool& is_guess) {
   const Sum rise = sum_of(strides, Clock::vague_total);
-  const double latest = stint.anchor.vague_time.value_or(Figure{}).value;
-  const double counted = static_cast<double>(stint.anchor.value) + (stint.first.value == 0 ? 1 : 0);
+  const CounterReading timed = stint.latest_with_vague_time.value_or(stint.anchor);
+  const double latest = timed.vague_time.value_or(Figure{}).value;
+  const double counted = static_cast<double>(timed.value) + (stint.first.value == 0 ? 1 : 0);
   const auto fits = [&](double steps) {
     return rise.pace() > 0.4 * latest / steps && rise.pace() < 4 * latest / steps;
   };
   const bool has_doubled =
       strides.size() >= 3 && latest > 3 * stint.first.vague_time.value_or(Figure{}).value &&
       rise.pace() > 0.75 * latest / (stint.steps + static_cast<double>(stint.first.value) + 1);
-  if (rise.share > 0.99 && rise.seconds > 0 && (has_doubled || fits(counted))) return Clock::vague_total;
+  const bool only_rises = 100 * stint.falls_of_vague_time < stint.readings;
+  if (only_rises && rise.seconds > 0 && (has_doubled || fits(counted))) return Clock::vague_total;
   if (track.role == CounterRole::epochs) return Clock::vague_step;
   const Sum each = sum_of(strides, Clock::vague_since_last);
   double readings = 0;

@@ -10,7 +10,7 @@ namespace trainpace {
 void ValueStream::add(StreamPoint point) {
   point.peak = point.value;
   points_.push_back(point);
-  ++readings_;
+  readings_ += point.readings;
   if (points_.size() < kMostItemsKept) return;
   const std::int64_t most = 4 * readings_ / static_cast<std::int64_t>(kMostItemsKept);
   thin(points_, [&](StreamPoint& into, const StreamPoint& next) {
@@ -28,10 +28,12 @@ void ValueStream::add(StreamPoint point) {
   });
 }
 
-void ValueStream::replace_last(const StreamPoint& point) {
+void ValueStream::replace_last(StreamPoint point) {
   if (!points_.empty()) {
+    point.weight = points_.back().weight;
+    point.readings = points_.back().readings;
+    readings_ -= point.readings;
     points_.pop_back();
-    --readings_;
   }
   add(point);
 }

@@ -32,7 +32,7 @@ class ValueStream {
  public:
   // Once there are thousands, neighbours are averaged. The first and the latest ones never are.
   void add(StreamPoint point);
-  void replace_last(const StreamPoint& point);
+  void replace_last(StreamPoint point);
 
   [[nodiscard]] std::span<const StreamPoint> within(Range range) const;
 

@@ -80,7 +80,9 @@ TextReader::TextReader(const std::string& name, Log& log, Statements& statements
       log_(&log),
       statements_(&statements),
       position_(&position),
-      lines_([this](const ConsoleLine& line) { on_line(line); }, kLongestLine),
+      lines_([this](const ConsoleLine& line) { is_at_end_ ? on_line(line) : skimmer_.take(line); },
+             kLongestLine),
+      skimmer_([this](const ConsoleLine& line, std::int64_t skipped) { return on_sample(line, skipped); }),
       commands_(statements),
       table_(std::string(file_name(name).substr(0, file_name(name).rfind('.')))),
       nvidia_smi_(statements) {}
@@ -88,6 +90,7 @@ TextReader::TextReader(const std::string& name, Log& log, Statements& statements
 void TextReader::feed(std::string_view bytes) { lines_.feed(bytes, 0); }
 
 void TextReader::finish() {
+  skimmer_.flush();
   is_at_end_ = true;
   lines_.finish();
   commands_.finish();
@@ -110,6 +113,19 @@ bool TextReader::is_cut_short(std::string_view text) const {
     is_beginning |= whole.starts_with(shape);
   }
   return is_beginning;
+}
+
+bool TextReader::on_sample(const ConsoleLine& line, std::int64_t skipped) {
+  const std::int64_t passes = log_->passes_begun();
+  const std::int64_t lines = lines_read_ += skipped;
+  const std::int64_t rows = rows_;
+  *position_ += skipped;
+  log_->note_skipped(skipped, *position_);
+  is_plain_ = false;
+  on_line(line);
+  if (rows_ == rows + 1) rows_ += skipped;
+  log_->note_skipped(0, *position_);
+  return is_plain_ && lines_read_ == lines + 1 && log_->passes_begun() == passes;
 }
 
 // Some collectors write out the carriage returns between a bar's frames, and pasting may turn them into
@@ -205,6 +221,7 @@ bool TextReader::joins_object(std::string_view text) {
 bool TextReader::read_progress(const PrefixedLine& prefixed, const LogLine& line, bool is_prose) {
   // Each rank prints the same progress, a little earlier or later.
   if (line.progress && prefixed.rank && !rank_) rank_ = prefixed.rank;
+  is_plain_ = !is_prose;
   if (prefixed.rank && rank_ && prefixed.rank != rank_) return true;
   if (line.has_doubtful_comma && !is_prose)
     statements_->add_note(
@@ -276,6 +293,7 @@ void TextReader::read(const PrefixedLine& line, std::size_t indent) {
   const std::string_view text = trimmed(line.text);
   if (const auto row = table_.take_row(text)) {
     ++rows_;
+    is_plain_ = true;
     recent_.at(next_recent_++ % recent_.size()) = text;
     log_->add(*row, *position_, LineForm::row);
     return;

@@ -13,6 +13,7 @@
 #include "read/text/config_lines.hpp"
 #include "read/text/metrics_table.hpp"
 #include "read/text/nvidia_smi.hpp"
+#include "read/text/skimmer.hpp"
 #include "read/text/statements.hpp"
 
 namespace trainpace {
@@ -34,6 +35,7 @@ class TextReader {
   [[nodiscard]] bool is_mostly_rows() const { return 2 * rows_ > lines_read_; }
 
  private:
+  bool on_sample(const ConsoleLine& line, std::int64_t skipped);
   void on_line(const ConsoleLine& line);
   void on_frame(const ConsoleLine& line);
   void read(const PrefixedLine& line, std::size_t indent);
@@ -51,6 +53,7 @@ class TextReader {
   Statements* statements_;
   Position* position_;
   ConsoleLines lines_;
+  Skimmer skimmer_;
   CommandReader commands_;
   ConfigLines config_;
   MetricsTable table_;
@@ -67,6 +70,7 @@ class TextReader {
   std::int64_t lines_read_ = 0;
   std::int64_t rows_ = 0;
   bool is_at_end_ = false;
+  bool is_plain_ = false;  // the line in hand went into the log
 };
 
 }  // namespace trainpace

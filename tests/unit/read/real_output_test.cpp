@@ -61,6 +61,15 @@ TEST(RealOutput, MetricsFilesGiveBothLosses) {
   EXPECT_THAT(results.pace.seconds_per_step, about(3.2, 0.1));
 }
 
+TEST(RealOutput, ARunningTotalOfTimeMayHaveAnEmptyCell) {
+  for (const int empty : {1, 4, 8}) {
+    const Report report = explain("epoch,time,train/box_loss\n" + lines(1, 8, [&](int epoch) {
+      return std::to_string(epoch) + "," + (epoch == empty ? "" : std::to_string(30.5 * epoch)) + ",1.5";
+    }));
+    EXPECT_THAT(report.pace.seconds_per_step, about(30.5)) << empty;
+  }
+}
+
 TEST(RealOutput, TheFilesOfOneRunAreOneRun) {
   const std::vector<std::vector<std::string>> groups{
       {"lightning/events.out.tfevents.lightning", "lightning/lightning-tqdm.log", "lightning/metrics.csv"},

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "read/text/skimmer.hpp"
+#include "support/pasted.hpp"
+
+namespace trainpace {
+namespace {
+
+constexpr int kLines = 5 * Skimmer::kLinesReadInFull;
+
+double noise(int step) { return (step * 7919 % 101) / 100.0; }
+
+std::string clock_at(double seconds) {
+  const int whole = static_cast<int>(seconds);
+  return fmt::format("2026-03-{:02} {:02}:{:02}:{:06.3f}", 1 + (whole / 86400), whole / 3600 % 24,
+                     whole / 60 % 60, std::floor(1000 * std::fmod(seconds, 60)) / 1000);
+}
+
+TEST(Skimmer, ReadsFewLinesButAccountsForAllAndKeepsEachJumpWithItsNeighbours) {
+  std::vector<std::string> read;
+  std::int64_t count = 0;
+  Skimmer skimmer([&](const ConsoleLine& line, std::int64_t skipped) {
+    read.emplace_back(line.text);
+    count += 1 + skipped;
+    return line.text.starts_with("step");
+  });
+  const auto line = [](int step) {
+    return fmt::format("step {} loss {:.3f}", step, step == 77'777 ? 9 : 1 + (noise(step) / 10));
+  };
+  for (int step = 1; step <= kLines; ++step) {
+    skimmer.take({.text = line(step)});
+    if (step == 88'888) skimmer.take({.text = "a warning"});
+  }
+  skimmer.flush();
+  EXPECT_EQ(count, kLines + 1);
+  EXPECT_LT(read.size(), kLines / 4);
+  const auto follows = [&](const std::vector<std::string>& run) {
+    return !std::ranges::search(read, run).empty();
+  };
+  EXPECT_TRUE(follows({line(77'776), line(77'777), line(77'778)}));
+  EXPECT_TRUE(follows({line(88'888), "a warning"}));
+  EXPECT_EQ(read.back(), line(kLines));
+}
+
+TEST(LongLogs, KeepTheirEpochsAndAStall) {
+  for (const int epoch_steps : {20, 3000}) {
+    const Report report = explain(lines(0, kLines - 1, [&](int step) {
+      return fmt::format("{} INFO Epoch [{}][{}/{}] loss: {:.4f}",
+                         clock_at((0.5 * step) + (step > 61'234 ? 2700 : 0)), 1 + (step / epoch_steps),
+                         1 + (step % epoch_steps), epoch_steps, 2 - (1e-5 * step) + (noise(step) / 10));
+    }));
+    EXPECT_THAT(report.pace.seconds_per_step, about(0.5, 0.002));
+    EXPECT_EQ(report.pace.epoch, 1 + ((kLines - 1) / epoch_steps));
+    EXPECT_EQ(report.basis.steps, kLines - 1);
+    ASSERT_FALSE(report.findings.empty());
+    EXPECT_THAT(words_of(report.findings.front()), says("45 min"));
+  }
+}
+
+TEST(LongLogs, GiveTheShareOfAWaitThatComesEveryFourthStep) {
+  const Report report = explain(lines(1, kLines, [](int step) {
+    const double wait = step % 4 == 0 ? 0.8 : 0;
+    return fmt::format("iter {} time: {:.3f} data_time: {:.3f} loss: 1.5", step, 0.2 + wait, wait);
+  }));
+  EXPECT_THAT(report.pace.seconds_per_step, about(0.4, 0.1));
+  EXPECT_NEAR(report.time_shares.value()[Phase::data], 0.5, 0.03);
+}
+
+TEST(LongLogs, CountATimeThatIsForAllStepsSinceTheLastLine) {
+  const Report report = explain(lines(1, kLines, [](int line) {
+    return fmt::format("step {} loss {:.3f} time {:.2f}", 100 * line, 1 + noise(line), 29.5 + noise(line));
+  }));
+  EXPECT_THAT(report.pace.seconds_per_step, about(0.3, 0.01));
+}
+
+TEST(LongLogs, ShowALossThatBecomesNaNAndABarThatSlowsDown) {
+  const Report report = explain(lines(1, kLines, [](int step) {
+    const double elapsed = (0.5 * step) + std::max(0, step - 70'000);
+    return frame("steps", step, 2 * kLines, elapsed, step > kLines - 40 ? "loss=nan" : "loss=0.1");
+  }));
+  EXPECT_THAT(report.pace.seconds_per_step, about(1.5, 0.01));
+  EXPECT_THAT(blames(report), testing::IsSupersetOf({says("divergence"), says("sudden-slowdown")}));
+}
+
+}  // namespace
+}  // namespace trainpace
