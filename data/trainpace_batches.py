@@ -115,6 +115,10 @@ class Loaders:
         self.latest = self.by_iterator.get(iterator)
         return 0 if self.latest is None else self.latest.shapes.note(batch)
 
+    def start_over(self) -> None:
+        for each in list(self.by_settings.values()):
+            each.shapes, each.passes_fed = Shapes(), 0
+
     def note_backward(self) -> None:
         if self.latest is not None:
             self.latest.passes_fed += 1

@@ -11,12 +11,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, strided
 from torch.utils._pytree import tree_map
 
 # Kernels that do a matrix's work, whether or not there is a formula for them.
 HEAVY = re.compile(
-    r"(^|_)(add)?b?mm($|_)|matmul|attention|rnn|conv(olution|\dd|_)|linear$|cdist|linalg_(?!vector|check)|fft"
+    r"(^|_)(add)?b?mm($|_)|matmul|attention|transformer|rnn|conv(olution|\dd|_)|linear$|cdist"
+    r"|linalg_(?!vector|check)|fft"
 )
 
 
@@ -43,8 +44,16 @@ def recurrence(inputs: Tensor, weights: Any) -> int:
     return 2 * math.prod(inputs.shape[:-1]) * sum(weight.numel() for weight in weights if weight.dim() == 2)
 
 
+def encoder_layer(args: Any, _: Any) -> int:
+    """The one kernel that nn.TransformerEncoderLayer becomes without gradients."""
+    batch, length, width = args[0].shape
+    weights = [each for each in args[1:18] if isinstance(each, Tensor)]
+    return int(recurrence(args[0], weights) + 4 * batch * length * length * width)
+
+
 OURS: dict[str, Callable[[Any, Any], int]] = {
     "convolution_backward": convolution_backward,
+    "_transformer_encoder_layer_fwd": encoder_layer,
     "mv": lambda args, _: 2 * args[0].numel(),
     "addmv": lambda args, _: 2 * args[1].numel(),
     "addbmm": lambda args, _: 2 * args[1].numel() * args[2].shape[-1],
@@ -85,6 +94,9 @@ class Formulas:
     def flops(self, packet: Any, name: str, args: Any, kwargs: Any, result: Any) -> int | None:
         """None if there is no formula, or it cannot take these arguments."""
         try:
+            # The formulas would take a sparse matrix for a full one.
+            if any(isinstance(each, Tensor) and each.layout != strided for each in args):
+                return None
             if name in OURS:
                 return OURS[name](args, result)
             # Theirs for packed sequences read the lengths back from the GPU.

@@ -40,6 +40,10 @@ def parameters_of(optimizer: Any) -> Iterator[Tensor]:
     return (parameter for group in optimizer.param_groups for parameter in group["params"])
 
 
+def trained_elements(optimizer: Any) -> int:
+    return sum(parameter.numel() for parameter in parameters_of(optimizer) if parameter.requires_grad)
+
+
 def modules_in(root: nn.Module) -> list[nn.Module]:
     """Without calling methods that the user's classes may have overridden."""
     found = {id(root): root}
@@ -175,6 +179,7 @@ class Census:
             "models": rows[:MOST_MODELS],
             "optimizers": self.optimizers,
             "gradient_bytes": gradients,
+            "sequence_first": any(vars(each).get("batch_first") is False for _, parts, _ in models for each in parts),
             "functions": sorted(self.functions)[:MOST_MODELS],
         }
 

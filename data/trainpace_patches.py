@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.jit._builtins import _find_builtin, _register_builtin
 
 # The compiler reads this as True, and so leaves what it guards out of its graph.
 is_compiling: Callable[[], bool] = (
     getattr(getattr(torch, "compiler", None), "is_compiling", None) or torch._utils.is_compiling
 )
+KNOWN_TO_TORCHSCRIPT: list[Any] = []
 
 
 class Patches:
@@ -21,6 +23,10 @@ class Patches:
     def wrap(self, owner: Any, name: str, around: Callable[[Any], Any]) -> None:
         original = getattr(owner, name)
         wrapper = functools.wraps(original)(around(original))
+        # TorchScript knows such functions by their ids, which must not be reused.
+        if operator := _find_builtin(original):
+            _register_builtin(wrapper, operator)
+            KNOWN_TO_TORCHSCRIPT.append(wrapper)
         self.made.append((owner, name, vars(owner).get(name), wrapper))
         setattr(owner, name, wrapper)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -34,11 +34,11 @@ PASSES_COMPILER_BY = hasattr(TorchDispatchMode, "ignore_compile_internals")
 def tensors_in(values: Any) -> list[Tensor]:
     values = values if isinstance(values, (list, tuple)) else [values]
     flat = [each for value in values for each in (value if isinstance(value, (list, tuple)) else [value])]
-    return [each for each in flat if isinstance(each, Tensor) and not each.is_nested]
+    return [each for each in flat if isinstance(each, Tensor) and not each.is_nested and each.layout == torch.strided]
 
 
 def storages_of(tensors: list[Tensor]) -> list[Any]:
-    return [each.untyped_storage() for each in tensors if type(each) in PLAIN and each.layout == torch.strided]
+    return [each.untyped_storage() for each in tensors if type(each) in PLAIN]
 
 
 class Watcher(TorchDispatchMode):
@@ -79,13 +79,13 @@ class Probe:
     def begin_step(self) -> None:
         self.kernels: dict[tuple[str, str, str, int], Counter[str]] = {}
         self.step: dict[str, Any] = dict.fromkeys(("passes", "batches", "batch_elements", "forward_flops"), 0)
-        self.step["activation_bytes"] = Counter()
-        self.made: dict[int, tuple[StorageWeakRef, str, int]] = {}
+        self.step.update(activation_bytes=Counter(), weight_copy_bytes=Counter())
+        self.made: dict[int, tuple[StorageWeakRef, str, str, int]] = {}
         self.awaits_input = True
 
     def attempt(self, note: Callable[..., None], *details: Any) -> None:
         """An error waits for the end of the step: a mode cannot be taken off from within a kernel."""
-        if self.is_running and self.error is None:
+        if self.is_running and self.error is None and not torch._C._is_tracing():
             try:
                 note(*details)
             except Exception as error:
@@ -186,32 +186,38 @@ class Probe:
         self.census.walk(roots)
         if self.watcher is not None:
             self.watcher.detours.lead_gradients_around(roots)
-        alive: Counter[str] = Counter()
-        for storage, device, size in self.made.values():
-            alive[device] += 0 if storage.expired() else size
-        self.step["activation_bytes"] |= alive
+        alive: dict[str, Counter[str]] = defaultdict(Counter)
+        for storage, part, device, size in self.made.values():
+            alive[part][device] += 0 if storage.expired() else size
+        for part, sizes in alive.items():
+            self.step[part] |= sizes
         for device, counters in trainpace_settings.cuda_memory().items():
             self.step.setdefault("allocated_bytes", {})[device] = counters["allocated"]
         self.step["passes"] += 1
 
     def after_backward(self) -> None:
         self.made = {}
-        self.awaits_input = True
         self.stop_if_overdue()
+
+    def after_new_optimizer(self) -> None:
+        """Its state is no activation."""
+        self.made = {}
 
     def note_kernel(self, func: Any, args: Any, kwargs: Any, result: Any) -> None:
         packet = getattr(func, "overloadpacket", func)
         name, space = packet.__name__, getattr(func, "namespace", "")
         inputs, outputs = tensors_in(args), tensors_in(result)
         flops = self.formulas.flops(packet, name, args, kwargs, result)
-        if flops or name in WEIGHT_USES:
+        is_uncounted = flops is None and (HEAVY.search(name) if space == "aten" else space not in BOOKKEEPING)
+        if flops or is_uncounted or name in WEIGHT_USES:
             self.census.used.update(id(each) for each in inputs if isinstance(each, torch.nn.Parameter))
-        if flops is None and (HEAVY.search(name) if space == "aten" else space not in BOOKKEEPING):
+        if is_uncounted:
             self.uncounted.add(f"{space}.{name}")
         if getattr(func, "is_view", False) or not outputs:
             return
         if torch._C._current_graph_task_id() == -1:
-            self.note_storage(inputs, outputs)
+            is_weight_copy = name == "_to_copy" and any(isinstance(each, torch.nn.Parameter) for each in inputs)
+            self.note_storage("weight_copy_bytes" if is_weight_copy else "activation_bytes", inputs, outputs)
             self.step["forward_flops"] += flops or 0
         # Casts and updates of the weights are not the batch's work.
         if name in NO_KERNEL or space in BOOKKEEPING or (not flops and self.is_like_a_weight(outputs[0])):
@@ -231,11 +237,11 @@ class Probe:
         """As its cast, its transpose and its gradient are."""
         return tuple(sorted(tensor.shape)) in self.census.weight_shapes
 
-    def note_storage(self, inputs: list[Tensor], outputs: list[Tensor]) -> None:
+    def note_storage(self, part: str, inputs: list[Tensor], outputs: list[Tensor]) -> None:
         older = {storage._cdata for storage in storages_of(inputs)}
         for storage in storages_of(outputs):
             if storage._cdata not in older:
-                self.made[storage._cdata] = (StorageWeakRef(storage), str(storage.device), storage.nbytes())
+                self.made[storage._cdata] = (StorageWeakRef(storage), part, str(storage.device), storage.nbytes())
 
     def describe(self) -> dict[str, Any]:
         return {

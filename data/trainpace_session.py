@@ -17,13 +17,14 @@ import torch
 import trainpace_settings
 from trainpace_batches import Loaders
 from trainpace_imports import FOLDER
-from trainpace_models import Census
+from trainpace_models import Census, trained_elements
 from trainpace_probe import Probe
 
 REPORTS = Path(FOLDER).parent
 REPORT_SECONDS = 5
 # Some methods make a new optimizer at every step.
 MOST_OPTIMIZERS = 8
+MOST_STAGES = 5
 
 
 class Session:
@@ -37,17 +38,27 @@ class Session:
         self.optimizer_calls = 0
         self.passes_at_last_call = 0
         self.in_this_step: set[int] = set()
-        self.known_optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
-        self.optimizers_described = 0
         self.witness: torch.Tensor | None = None
         self.witness_version = 0
         self.step_microseconds = 0
         self.loaders = Loaders()
-        self.census = Census()
-        self.probe = Probe(self.census)
+        self.stages = 0
+        self.begin_stage()
         self.steps_file: BinaryIO | None = None
         self.next_report = 0.0
         self.has_news = False
+
+    def begin_stage(self) -> None:
+        """Another model, or other weights of the same, are trained from here on. All is measured anew."""
+        self.stages += 1
+        self.steps_before = self.steps
+        self.passes_before = self.backward_passes
+        self.sizes: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self.sizes_described: list[int] = []
+        self.is_outdated = False
+        self.loaders.start_over()
+        self.census = Census()
+        self.probe = Probe(self.census)
 
     def before_compile(self) -> None:
         self.uses_compiler = True
@@ -97,15 +108,31 @@ class Session:
     def after_optimizer_step(self, optimizer: Any) -> None:
         self.optimizer_calls += 1
         self.witness = None
-        is_new = optimizer not in self.known_optimizers
-        if is_new:
-            self.known_optimizers.add(optimizer)
-            if self.optimizers_described < MOST_OPTIMIZERS:
-                self.optimizers_described += 1
-                self.has_trained = self.has_news = True
-                self.census.note_optimizer(optimizer)
+        is_new = optimizer not in self.sizes
         # After the first round, a newcomer with gradients of its own has replaced another.
-        self.note_update(optimizer, is_new and self.steps > 1 and self.backward_passes > self.passes_at_last_call)
+        takes_over = is_new and self.steps > self.steps_before + 1 and self.backward_passes > self.passes_at_last_call
+        has_changed = takes_over or (not is_new and self.has_other_weights(optimizer))
+        if has_changed and self.probe.is_done and self.stages < MOST_STAGES:
+            self.begin_stage()
+            is_new, has_changed = True, False
+        if is_new or has_changed:
+            self.meet(optimizer, is_late=has_changed and self.probe.is_done)
+        self.note_update(optimizer, takes_over)
+
+    def has_other_weights(self, optimizer: Any) -> bool:
+        """As after unfreezing. This is looked at ever more rarely, and then with each report."""
+        is_due = self.steps & (self.steps - 1) == 0 or time.monotonic() >= self.next_report
+        return is_due and self.probe.is_done and trained_elements(optimizer) != self.sizes[optimizer]
+
+    def meet(self, optimizer: Any, is_late: bool) -> None:
+        size = self.sizes[optimizer] = trained_elements(optimizer)
+        self.probe.after_new_optimizer()
+        if is_late:
+            self.is_outdated |= size not in self.sizes_described
+        elif len(self.sizes_described) < MOST_OPTIMIZERS:
+            self.sizes_described.append(size)
+            self.has_trained = self.has_news = True
+            self.census.note_optimizer(optimizer)
 
     def after_scaled_step(self, optimizer: Any, calls_before: int) -> None:
         # It found an overflow.
@@ -153,7 +180,9 @@ class Session:
                 "backends": trainpace_settings.backends(),
                 "cuda_memory": trainpace_settings.cuda_memory(),
                 "ranks": torch.distributed.get_world_size() if trainpace_settings.is_distributed() else None,
-                "steps": self.steps,
+                "steps": self.steps - self.steps_before,
+                "passes": self.backward_passes - self.passes_before,
+                "outdated": self.is_outdated,
             }
         )
 

@@ -82,7 +82,12 @@ def fuzz(target: str, own_seeds: list[bytes], seconds: int) -> bool:
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(own_seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
-    limits = [f"-max_total_time={seconds}", f"-max_len={max(LONGEST, *map(len, own_seeds))}", "-timeout=20", "-print_final_stats=1"]
+    limits = [
+        f"-max_total_time={seconds}",
+        f"-max_len={max(LONGEST, *map(len, own_seeds))}",
+        "-timeout=20",
+        "-print_final_stats=1",
+    ]
     command = [BUILD / "tests" / "fuzzer", *limits, f"-artifact_prefix={corpus}-", corpus]
     log = corpus.with_suffix(".log")
     with log.open("wb") as file:

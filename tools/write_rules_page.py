@@ -20,7 +20,7 @@ HEAD = """\
 def page() -> str:
     printed = subprocess.check_output([ROOT / "build" / "trainpace", "rules", "--format", "json"])
     rules = json.loads(printed)["rules"]
-    rows = "".join(f"| [`{rule['id']}`](#{rule['id']}) | {rule['brief']} |\n" for rule in rules)
+    rows = "".join(f"| [`{rule['id']}`](#{rule['id']}) | {rule['summary']} |\n" for rule in rules)
     sections = (f"\n## {rule['id']}\n\n" + "\n\n".join(rule["help"].splitlines()) + "\n" for rule in rules)
     return HEAD + rows + "".join(sections).replace("<", "\\<")
 

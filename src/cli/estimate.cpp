@@ -55,6 +55,13 @@ Architecture model_for(const EstimateOptions& options, const Run* run, Flags& ta
     return named->model;
   }
   const auto parameters = run->settings.number(Setting::parameters);
+  if (const auto& seen = run->inspection;
+      seen && !options.flags.contains("forward-gflops") && !options.flags.contains("seq-len")) {
+    const std::string& reason = seen->problem.empty() ? seen->work_problem : seen->problem;
+    if (!reason.empty())
+      throw UsageError("--inspect could not count this model's work: " + reason +
+                       ". Add --model, or --params with --forward-gflops");
+  }
   if (!parameters) throw UsageError(problem + "; add --model or --params, or record it with run --inspect");
   taken["params"] = std::to_string(*parameters);
   return {};

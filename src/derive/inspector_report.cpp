@@ -127,14 +127,42 @@ std::vector<TensorShape> shapes_in(const Json& tensors) {
   return shapes;
 }
 
+// The loader's own, unless the data is too little to fill one batch. Without that, the largest tensor's first
+// side.
+std::optional<std::int64_t> batch_size_of(const Json& report, const Inspection& seen) {
+  const auto given = seen.loader ? seen.loader->batch_size : std::nullopt;
+  const auto largest = std::ranges::max_element(seen.batch, {}, &TensorShape::mean_elements);
+  if (largest == seen.batch.end() || largest->most.size() < 2 || largest->most.front() <= 0 ||
+      report.value("sequence_first", false))
+    return given;
+  const std::int64_t side = whole(static_cast<double>(largest->most.front()), kLargestFactor);
+  // More tensors than that are a list of samples.
+  constexpr std::int64_t kFewTensors = 4;
+  const bool is_unfilled =
+      side < given && std::ssize(seen.batch) < std::min(kFewTensors, given.value_or(0)) &&
+      largest->most[1] != given &&
+      std::ranges::all_of(
+          seen.batch,
+          [&](const TensorShape& shape) { return !shape.most.empty() && shape.most.front() == side; });
+  return !given || is_unfilled ? side : given;
+}
+
 // Returns the batches that the training's loader gives for each step, if there is one.
 std::optional<double> read_batches(const Json& report, Inspection& seen) {
   const std::vector<Json> loaders = report.at("loaders");
   const auto own =
       std::ranges::max_element(loaders, {}, [](const Json& each) { return amount(each, "fed"); });
   const double steps = std::max(1.0, amount(report, "steps"));
+  // Each fold of a cross-validation has a loader of its own.
+  double fed = 0;
+  for (const Json& each : loaders)
+    fed += amount(each, "batch_size") == amount(*own, "batch_size") &&
+                   2 * amount(each, "fed") >= amount(each, "batches")
+               ? amount(each, "fed")
+               : 0;
   // A validation loader's last batch is followed by a backward pass too, but seldom.
-  const bool has_loader = own != loaders.end() && amount(*own, "fed") >= steps / 2;
+  if (own != loaders.end()) fed = std::max(fed, amount(*own, "fed"));
+  const bool has_loader = fed >= steps / 2;
   if (has_loader) {
     seen.loader = {.batch_size = factor(*own, "batch_size"),
                    .workers = factor(*own, "workers").value_or(0),
@@ -142,14 +170,11 @@ std::optional<double> read_batches(const Json& report, Inspection& seen) {
                    .has_persistent_workers = own->at("persistent_workers").get<bool>(),
                    .pins_memory = own->at("pin_memory").get<bool>()};
     seen.batch = shapes_in(own->at("tensors"));
-    seen.batch_size = seen.loader->batch_size;
   }
   if (seen.batch.empty()) seen.batch = shapes_in(report.at("probe").at("inputs"));
-  const auto largest = std::ranges::max_element(seen.batch, {}, &TensorShape::mean_elements);
-  if (!seen.batch_size && largest != seen.batch.end() && largest->most.size() > 1 &&
-      largest->most.front() > 0)
-    seen.batch_size = whole(static_cast<double>(largest->most.front()), kLargestFactor);
-  return has_loader ? std::optional(amount(*own, "batches") / steps) : std::nullopt;
+  seen.batch_size = batch_size_of(report, seen);
+  return has_loader ? std::optional(amount(*own, "batches") / amount(*own, "fed") * fed / steps)
+                    : std::nullopt;
 }
 
 void read_counts(std::string_view counts, std::optional<double> batches_per_step, Inspection& seen) {
@@ -162,9 +187,11 @@ void read_counts(std::string_view counts, std::optional<double> batches_per_step
   seen.optimizer_steps = whole(std::max(0.0, steps - skipped));
   seen.skipped_steps = whole(skipped);
   seen.backward_passes = whole(passes);
-  // Several optimizers, as in a GAN, each take a backward pass of the same batch.
+  // Several optimizers, as in a GAN, each take a backward pass of the same batch. LBFGS takes many.
   const double passes_per_step = passes / std::max(1.0, steps);
-  const double batches = batches_per_step.value_or(seen.optimizers.size() > 1 ? 1 : passes_per_step);
+  const bool repeats_its_batch =
+      seen.optimizers.size() > 1 || std::ranges::count(seen.optimizers, "LBFGS") > 0;
+  const double batches = batches_per_step.value_or(repeats_its_batch ? 1 : passes_per_step);
   seen.accumulation = std::max<std::int64_t>(1, whole(std::min(batches, passes_per_step), kLargestFactor));
 }
 
@@ -198,6 +225,14 @@ bool has_outgrown(const Json& step, const Inspection& seen) {
          seen.allocator->peak_allocated - seen.memory.lasting() > kFarLarger * peak;
 }
 
+// As where a generator is trained at every fifth step.
+bool has_other_passes(const Json& step, const Json& report) {
+  const double each = amount(step, "passes");
+  const double expected = each * amount(report, "steps");
+  return report.contains("passes") &&
+         std::abs(amount(report, "passes") - expected) > each + (0.15 * expected);
+}
+
 // The middle step is taken, since one may hold a validation, or an epoch's short last batch.
 void read_work(const Json& report, Inspection& seen) {
   std::vector<Json> steps = report.at("probe").at("steps");
@@ -205,14 +240,15 @@ void read_work(const Json& report, Inspection& seen) {
   if (steps.empty() || flops_of(steps[(steps.size() - 1) / 2]) <= 0) return;
   const Json& step = steps[(steps.size() - 1) / 2];
   const double scale = scale_to_the_usual(step, seen);
-  StepWork work{
-      .flops = scale * flops_of(step),
-      .forward_flops = scale * amount(step, "forward_flops"),
-      .least_flops = flops_of(steps.front()),
-      .most_flops = flops_of(steps.back()),
-      .steps_counted = std::ssize(steps),
-      .is_typical = scale < kFarLarger && scale > 1 / kFarLarger && !has_outgrown(steps.back(), seen),
-      .uncounted = uncounted_in(report)};
+  StepWork work{.flops = scale * flops_of(step),
+                .forward_flops = scale * amount(step, "forward_flops"),
+                .least_flops = flops_of(steps.front()),
+                .most_flops = flops_of(steps.back()),
+                .steps_counted = std::ssize(steps),
+                .is_typical = scale < kFarLarger && scale > 1 / kFarLarger &&
+                              !has_outgrown(steps.back(), seen) && !has_other_passes(step, report) &&
+                              !report.value("outdated", false),
+                .uncounted = uncounted_in(report)};
   if (!work.is_typical && seen.memory.activations) *seen.memory.activations *= scale;
   constexpr std::array kKinds{"product", "convolution", "grouped", "attention", "recurrence", "other"};
   Totals by_type;
@@ -234,6 +270,8 @@ void read_work(const Json& report, Inspection& seen) {
 void read_memory(const Json& report, Inspection& seen) {
   for (const Json& step : report.at("probe").at("steps")) {
     double bytes = bytes_on(step.at("activation_bytes"), seen.device);
+    seen.memory.weight_copies = std::max(
+        seen.memory.weight_copies, bytes_on(step.value("weight_copy_bytes", Json::object()), seen.device));
     // Compiled code takes its memory out of sight, so only the allocator can tell.
     if (seen.modes.is_compiled || step.at("kernels").empty()) {
       bytes = bytes_on(step.value("allocated_bytes", Json::object()), seen.device) - seen.memory.lasting() -

@@ -49,7 +49,8 @@ Matrix matrix_of(const KernelGroup& group, const Inspection& seen, const Constan
 double transient_bytes(const Inspection& seen, const Constants& constants) {
   const HeldTensors& held = seen.memory;
   const double saved = held.activations.value_or(0);
-  const double above = seen.allocator ? seen.allocator->peak_allocated - held.lasting() : 0;
+  const double above =
+      seen.allocator ? seen.allocator->peak_allocated - held.lasting() - held.weight_copies : 0;
   // A lower peak may be the optimizer's, which no batch changes.
   if (above <= held.gradients * (1 + constants.scratch_share + (seen.ranks > 1 ? 1 : 0))) return saved;
   return std::max(saved, above - (seen.accumulation > 1 ? held.gradients : 0));
@@ -138,7 +139,8 @@ MemoryUse measured_tensors(const Job& job, const Constants& constants) {
   const double shards = job.shards_optimizer() ? job.gpus : 1;
   const double scale = job.batch / static_cast<double>(seen.batch_size.value_or(1)) * job.element_bytes() /
                        std::min(4.0, bytes_of(seen.precision));
-  return {.weights = held.weights / (job.shards_weights() ? job.gpus : 1) + held.unused_weights,
+  const double copies = job.element_bytes() < 4 ? held.weight_copies : 0;
+  return {.weights = held.weights / (job.shards_weights() ? job.gpus : 1) + held.unused_weights + copies,
           .gradients = gradients / shards,
           .optimizer = state / shards,
           .activations = std::max(1.0, transient_bytes(seen, constants) * scale)};

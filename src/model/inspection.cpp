@@ -31,6 +31,7 @@ std::string LoaderSettings::say() const {
 std::vector<std::pair<std::string, double>> HeldTensors::parts() const {
   std::vector<std::pair<std::string, double>> all{{"weights", weights},
                                                   {"other models' weights", unused_weights},
+                                                  {"autocast's copies", weight_copies},
                                                   {"gradients", gradients},
                                                   {"optimizer state", optimizer},
                                                   {"saved activations", activations.value_or(0)}};

@@ -59,6 +59,7 @@ struct LoaderSettings {
 struct HeldTensors {
   double weights = 0;
   double unused_weights = 0;  // of models that no counted step ran, such as an average
+  double weight_copies = 0;   // that autocast makes for each pass
   double gradients = 0;
   double optimizer = 0;
   std::optional<double> activations;  // as the backward pass begins

@@ -77,6 +77,7 @@ std::string say_roughly(double seconds) {
 
 std::string say_bytes(double bytes) {
   const double mebibytes = bytes / kMebibyte;
+  if (bytes >= 1 && bytes < 1024) return fmt::format("{:.0f} bytes", bytes);
   if (mebibytes < 1) return fmt::format("{:.0f} KiB", bytes / 1024);
   if (mebibytes < 10) return fmt::format("{:.1f} MiB", mebibytes);
   if (mebibytes < 1000) return fmt::format("{:.0f} MiB", mebibytes);

@@ -9,6 +9,9 @@ namespace trainpace {
 namespace {
 
 constexpr double kScanSeconds = 0.1;
+// Once no process has come for a while, the next may be seen later.
+constexpr double kSettlingSeconds = 15;
+constexpr double kSettledScanSeconds = 0.5;
 constexpr double kHostSampleSeconds = 1;
 constexpr double kShortestBucketSeconds = 0.1;
 constexpr double kLongestBucketSeconds = 1;
@@ -75,7 +78,8 @@ double Recorder::tick(double now) {
     stacks_.follow(tree_, now);
     gpus_.poll(tree_, now);
     set_up_.poll(tree_, stacks_, now);
-    next_scan_ = now + kScanSeconds;
+    const bool is_settled = training_seen_at_ && !is_paused_ && now - tree_.last_arrival() > kSettlingSeconds;
+    next_scan_ = now + (is_settled ? kSettledScanSeconds : kScanSeconds);
   }
   inspection_.poll(now);
   track_pauses(now);

@@ -35,6 +35,7 @@ Json memory_json(const InspectionReport& shown) {
   Json object = Json::object();
   put_bytes(object, "weights", held.weights);
   put_bytes(object, "unused_weights", held.unused_weights);
+  put_bytes(object, "weight_copies", held.weight_copies);
   put_bytes(object, "gradients", held.gradients);
   put_bytes(object, "optimizer", held.optimizer);
   put_bytes(object, "activations", held.activations);

@@ -1,6 +1,7 @@
 #include "sample/host_source.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/units.hpp"
 
@@ -10,6 +11,9 @@ namespace {
 // Reading PSS takes about 11 ms a GiB. This spacing keeps it under 0.5% of a core.
 constexpr double kSecondsBetweenPssPerGibibyte = 2.5;
 constexpr double kLeastSecondsBetweenPss = 2;
+// While memory stands still, it is read that much more rarely.
+constexpr double kQuietFactor = 10;
+constexpr double kNotableChange = 0.03;
 constexpr double kBusyCores = 0.03;
 
 bool is_short_of_memory(const MachineReading& machine) {
@@ -97,17 +101,26 @@ void HostSource::add_unseen_children(HostSample& sample) {
 
 // All processes at once: their shares of shared pages add up only if they are taken together.
 void HostSource::add_memory_shares(HostSample& sample) {
-  if (sample.time < next_pss_time_) return;
-  double resident_gibibytes = 0;
+  MemoryInUse now{.machine = static_cast<double>(sample.machine.memory_total_bytes.value_or(0) -
+                                                 sample.machine.memory_available_bytes.value_or(0)),
+                  .time = sample.time};
+  for (const auto& [slot, reading] : sample.processes)
+    now.resident += static_cast<double>(reading.resident_bytes.value_or(0));
+  if (const auto& last = at_last_pss_) {
+    // Pages that workers copy show only in the machine's figure.
+    const bool has_moved = std::max(std::abs(now.resident - last->resident),
+                                    std::abs(now.machine - last->machine)) > kNotableChange * now.resident;
+    const double spacing =
+        std::max(kLeastSecondsBetweenPss, kSecondsBetweenPssPerGibibyte * last->resident / kMebibyte / 1024);
+    if (now.time < last->time + (has_moved ? spacing : kQuietFactor * spacing)) return;
+  }
+  at_last_pss_ = now;
   for (auto& [slot, reading] : sample.processes) {
     if (const auto memory = table_->proportional_memory(reading.pid)) {
       reading.pss_bytes = memory->bytes;
       reading.pss_shared_bytes = memory->shared_bytes;
     }
-    resident_gibibytes += static_cast<double>(reading.resident_bytes.value_or(0)) / kMebibyte / 1024;
   }
-  next_pss_time_ =
-      sample.time + std::max(kLeastSecondsBetweenPss, kSecondsBetweenPssPerGibibyte * resident_gibibytes);
 }
 
 void HostSource::look_for_open_gpus(const ProcessTree& tree, double now) {

@@ -34,6 +34,12 @@ class HostSource {
     double unseen_seconds = 0;
   };
 
+  struct MemoryInUse {
+    double resident = 0;  // bytes, as is the next
+    double machine = 0;
+    double time = 0;
+  };
+
   [[nodiscard]] Activity activity_in(const HostSample& sample) const;
   void follow_confinement(const Activity& activity);
   void add_unseen_children(HostSample& sample);
@@ -50,7 +56,7 @@ class HostSource {
   NeighbourWatch neighbours_;
   std::map<Pid, Family> families_;
   std::map<Id, double> next_gpu_look_;
-  double next_pss_time_ = 0;
+  std::optional<MemoryInUse> at_last_pss_;
   double next_confinement_time_ = 0;
 };
 

@@ -105,6 +105,7 @@ void ProcessTree::refresh(double now) {
 void ProcessTree::adopt(Pid pid, const ProcessIdentity& identity, double now) {
   std::vector<std::string> arguments = table_->arguments(pid);
   if (const auto slot = slot_for(pid, identity, arguments)) {
+    last_arrival_ = now;
     live_[pid] = {.slot = *slot,
                   .start_ticks = identity.start_ticks,
                   .first_seen = now,

@@ -39,6 +39,7 @@ class ProcessTree {
   void refresh(double now);
 
   [[nodiscard]] const std::map<Pid, LiveProcess>& live() const { return live_; }
+  [[nodiscard]] double last_arrival() const { return last_arrival_; }
 
  private:
   void adopt(Pid pid, const ProcessIdentity& identity, double now);
@@ -53,6 +54,7 @@ class ProcessTree {
   std::set<Pid> strangers_;
   std::optional<Pid> newest_pid_;
   std::uint64_t serial_ = 0;
+  double last_arrival_ = 0;
 };
 
 }  // namespace trainpace

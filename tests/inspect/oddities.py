@@ -32,6 +32,10 @@ def evaluated():
         return encoder(torch.randn(2, 5, 16), src_key_padding_mask=torch.arange(5) > torch.tensor([[2], [4]]))
 
 
+def normalised(inputs):
+    return inputs / torch.linalg.norm(inputs)
+
+
 def penalty(inputs):
     return torch.autograd.grad(MODEL(inputs).tanh().sum(), inputs, create_graph=True)[0]
 
@@ -73,7 +77,8 @@ ODDITIES = {
     "inference": evaluated,
     "vmap": lambda: torch.func.vmap(torch.func.grad(lambda row: MODEL(row).sum()))(torch.randn(3, 8)),
     "jvp": lambda: torch.func.jvp(torch.sin, (torch.randn(3),), (torch.ones(3),))[1],
-    "trace": lambda: torch.jit.trace(MODEL, torch.randn(2, 8))(torch.randn(2, 8)),
+    "script": lambda: torch.jit.script(normalised)(torch.randn(3)),
+    "trace": lambda: torch.jit.trace(nn.Sequential(MODEL), torch.randn(2, 8))(torch.randn(2, 8)),
     "double backward": lambda: gradient(penalty, 4, 8),
     "checkpoint": lambda: gradient(lambda x: checkpoint(MODEL, x, use_reentrant=False), 4, 8),
     "sparse": sparse_gradient,

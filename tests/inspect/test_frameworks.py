@@ -56,6 +56,28 @@ def test_steps_and_flops_are_exact(python, name, expected_counts, expected_flops
 def test_autocast_gives_the_precision(python):
     seen = inspect_harmlessly(training("autocast", python))["inspection"]
     assert (seen["weights"], seen["autocast"], seen["precision"]) == ("fp32", "bf16", "bf16")
+    # The first layer's is not kept, since its input takes no gradient.
+    assert seen["memory_mib"]["weight_copies"] >= 2 * 96 * 10 / 2**20 * 0.99
+
+
+@pytest.mark.parametrize("name", ["folds", "unfrozen"])
+def test_the_figures_are_of_what_is_trained_last(python, name):
+    report = inspect_harmlessly(training(name, python))
+    assert flops(report) == NETWORK_FLOPS
+    assert report["inspection"]["flops"]["typical"]
+    assert report["inspection"]["optimizers"] == ["AdamW"]
+    assert report["inspection"]["loader"]["batch_size"] == 16
+
+
+def test_a_frozen_encoders_one_kernel_is_counted(python):
+    encoder = 2 * 16 * 5 * (4 * 64 * 64 + 2 * 64 * 96) + 4 * 16 * 5 * 5 * 64
+    assert flops(inspect_harmlessly(training("frozen_encoder", python))) == encoder + 2 * 2 * 16 * 64 * 10
+
+
+def test_what_cannot_be_told_is_left_open():
+    assert "batch_size" not in inspect_harmlessly(training("sequence_first"))["settings"]
+    counted = inspect_harmlessly(training("sparse"))["inspection"]["flops"]
+    assert (counted["per_optimizer_step"], counted["uncounted"]) == (NETWORK_FLOPS, ["aten.mm"])
 
 
 def test_attention_on_the_cpu_is_counted(python):
@@ -74,6 +96,7 @@ def test_two_optimizers_share_a_step(python):
     report = inspect_harmlessly(training("adversarial", python))
     assert counts(report) == (8, 16, 1)
     assert report["inspection"]["optimizers"] == ["Adam", "Adam"]
+    assert report["inspection"]["memory_mib"]["activations"] < 0.05
     assert report["inspection"]["memory_mib"]["unused_weights"] == pytest.approx(4 * 704 / 2**20, rel=1e-3)
 
 

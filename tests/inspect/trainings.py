@@ -236,6 +236,43 @@ def unet():
     return fit(model, loader(shape=(3, 8, 8)), lambda images: model(images, times).sample.flatten(1))
 
 
+def folds():
+    fit(nn.Linear(WIDTH, CLASSES), loader())
+    return [fit(network(), loader()) for _ in range(7)][-1]
+
+
+def unfrozen():
+    model = network()
+    optimizer = torch.optim.AdamW(model.parameters())
+    for number, (inputs, targets) in enumerate(loader(3 * STEPS)):
+        model[0].requires_grad_(number >= 10)
+        loss = functional.cross_entropy(model(inputs), targets)
+        loss.backward()
+        LOSSES.append(loss.item())
+        optimizer.step()
+    return model
+
+
+def encoder(batch_first):
+    return nn.TransformerEncoderLayer(WIDTH, 2, HIDDEN, batch_first=batch_first)
+
+
+def frozen_encoder():
+    model = nn.Sequential(encoder(True).eval().requires_grad_(False), nn.Linear(WIDTH, CLASSES))
+    return fit(model, loader(shape=(5, WIDTH)), lambda inputs: model[1](torch.no_grad()(model[0])(inputs).mean(1)))
+
+
+def sequence_first():
+    model = encoder(False)
+    batches = [(torch.randn(70, BATCH, WIDTH), torch.randint(CLASSES, (BATCH,))) for _ in range(STEPS)]
+    return fit(model, batches, lambda inputs: model(inputs)[-1])
+
+
+def sparse():
+    model, edges = network(), torch.eye(BATCH).to_sparse()
+    return fit(model, loader(), lambda inputs: torch.mm(edges, model(inputs)))
+
+
 def main():
     torch.manual_seed(0)
     torch.set_num_threads(1)
