@@ -40,8 +40,10 @@ const FrameMarker* find_marker(std::string_view file, std::string_view function)
 }
 
 bool is_user_file(std::string_view file) {
+  // With the scripts that pip writes for a package's commands.
   static const Pattern kInstalled = compile_pattern(
-      R"((site|dist)-packages/|/lib(64)?/python3\.\d+t?/|/Lib/|^<frozen |^<__|^<decorator-gen|^<eval_with_key)");
+      R"((site|dist)-packages/|/lib(64)?/python3\.\d+t?/|/Lib/|^<frozen |^<__|^<decorator-gen|^<eval_with_key)"
+      R"(|/bin/[^/.]+$|/Scripts/[^/]+(-script\.py|\.exe/__main__\.py)$)");
   return !contains_match(file, kInstalled);
 }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kLongestPath = 16;
 
 bool is_decorator(std::string_view function) {
-  return function.starts_with("wrap") || function.starts_with("decorate");
+  return function.starts_with("wrap") || function.starts_with("decorate") || function == "error_handler";
 }
 
 // How well founded the current phase is.

@@ -45,6 +45,18 @@ void read_intervals(const Track& track, Progress& progress) {
       const std::int64_t steps = point.advanced - previous->advanced;
       const std::int64_t redraws =
           track.is_printed() ? point.updates - previous->updates - skipped_redraws : steps;
+      // ultralytics draws its last two frames at once.
+      constexpr double kAtOnce = 0.01;
+      if (is_bar && point.value == point.total && !progress.intervals.empty() &&
+          point.time - previous->time <
+              kAtOnce * progress.intervals.back().span.seconds() / progress.intervals.back().steps) {
+        StepInterval& last = progress.intervals.back();
+        last.span.end = std::max(last.span.end, point.time);
+        last.steps += static_cast<double>(steps);
+        last.step = point.value;
+        previous = &point;
+        continue;
+      }
       progress.intervals.push_back(
           {.span = {.start = previous->time, .end = std::max(previous->time, point.time)},
            .steps = static_cast<double>(steps),

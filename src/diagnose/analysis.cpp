@@ -160,13 +160,21 @@ double Analysis::unplaced_share() const {
 }
 
 bool Analysis::data_has_caught_up() const {
-  const Span late{.start = whole_span().middle(), .end = whole_span().end};
-  double late_seconds = 0;
-  for (const Span& part : steady_parts(late)) late_seconds += seconds_in(*run, part, in_phase(Phase::data));
   constexpr double kWorthSaying = 0.1;
   const double overall = share(in_phase(Phase::data));
+  const auto is_quick_from = [&](double start) {
+    const Span late{.start = start, .end = whole_span().end};
+    double late_seconds = 0;
+    for (const Span& part : steady_parts(late)) late_seconds += seconds_in(*run, part, in_phase(Phase::data));
+    return late_seconds < late.seconds() * std::min(overall / 2, 1.5 * kWorthSaying);
+  };
+  // A first epoch that fills a cache may take longer than all the others together.
+  const auto second_epoch =
+      std::ranges::find_if(intervals, [](const SteadyInterval& each) { return each.interval.pass > 0; });
+  const bool has_later_epochs = second_epoch != intervals.end() && intervals.back().interval.pass > 1;
   return has_enough() && overall > kWorthSaying &&
-         late_seconds < late.seconds() * std::min(overall / 2, 1.5 * kWorthSaying);
+         (is_quick_from(whole_span().middle()) ||
+          (has_later_epochs && is_quick_from(second_epoch->interval.span.start)));
 }
 
 std::vector<double> Analysis::seconds_by_interval(const SiteFilter& filter) const {

@@ -133,7 +133,7 @@ void add_expectation(const Analysis& analysis, Report& report) {
   const Expectation& expected = *analysis.expected;
   const auto seconds = analysis.batch_step_seconds();
   if (!expected.knows_the_work) {
-    if (seconds) {
+    if (seconds && cost_of(expected.job).fits) {
       report.notes.push_back(
           fmt::format("With usual settings ({}), a step would take {} to {}. This run's own batch and sample "
                       "size would tell whether its speed is normal.",

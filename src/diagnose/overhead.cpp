@@ -62,7 +62,12 @@ Outcome judge_overhead(const Analysis& analysis, const Overhead& overhead) {
   }
 
   if (!is_fault) {
-    if (analysis.is_mostly_unplaced()) return {.needs = "knowing what the time under \"other\" is for"};
+    // Under JAX or TensorFlow no phase of a step is known, so this one could be hidden among them.
+    const bool shows_no_phases =
+        !run.uses_gpu && overhead.share == 0 && analysis.share(in_phase(Phase::other)) >= 0.5 &&
+        analysis.share([](const Site& site) { return is_learning(site.phase); }) == 0;
+    if (analysis.is_mostly_unplaced() || shows_no_phases)
+      return {.needs = "knowing what the time under \"other\" is for"};
     if (cost < kShareWorthANote) return {};
     if (cost < overhead.share)
       return {

@@ -65,6 +65,18 @@ void note_hearsay(const Analysis& analysis, Report& report) {
   }
 }
 
+std::string say_how_to_watch(const Run& run, const Report& report) {
+  if (run.trainer == "sd-scripts" && run.command.empty())
+    return "train again while this runs in a second window: trainpace watch --open";
+  constexpr std::size_t kLongestToRepeat = 120;
+  const bool can_repeat = !run.command.empty() && run.command.size() <= kLongestToRepeat;
+  const bool has_slowed = std::ranges::any_of(
+      report.findings, [](const Finding& each) { return each.id.ends_with("-slowdown"); });
+  return fmt::format("run it {} under: trainpace run -- {}",
+                     has_slowed ? "until it slows down," : "for two minutes",
+                     can_repeat ? run.command : "YOUR TRAINING COMMAND");
+}
+
 void list_next(const Analysis& analysis, Report& report) {
   const Run& run = *analysis.run;
   const bool is_settled =
@@ -72,12 +84,7 @@ void list_next(const Analysis& analysis, Report& report) {
       report.findings.front().id != "stall" && report.findings.front().id != "input-bound" &&
       report.findings.front().id != "host-memory-pressure";
   if (is_settled) return;
-  constexpr std::size_t kLongestToRepeat = 120;
-  const bool can_repeat = !run.command.empty() && run.command.size() <= kLongestToRepeat;
-  if (!is_on_windows(run) || main_host(run).system->value == System::wsl) {
-    report.next.push_back(fmt::format("run it for two minutes under: trainpace run -- {}",
-                                      can_repeat ? run.command : "YOUR TRAINING COMMAND"));
-  }
+  report.next.push_back(say_how_to_watch(run, report));
   if (run.hearsay.mixes_machines)
     report.next.emplace_back("explain only your own log, with your command or config");
   if (analysis.intervals.size() < 2)
@@ -91,8 +98,12 @@ void list_next(const Analysis& analysis, Report& report) {
         R"(add Task Manager's "Dedicated GPU memory" and "Shared GPU memory", from Performance, GPU)");
   if (analysis.gpu.is_mostly_idle() && !is_on_windows(run) && !main_host(run).swap_used_mib)
     report.next.emplace_back("add the output of free -h, taken while it trains");
-  if (run.settings.values.empty() && !run.hearsay.mixes_machines)
+  if (run.hearsay.mixes_machines) return;
+  if (run.settings.values.empty() || (analysis.expected && !analysis.expected->knows_the_work))
     report.next.emplace_back("add the launch command or the config file");
+  if (!analysis.expected && !analysis.gpu.name.empty())
+    report.next.push_back("see how long it should take: trainpace estimate --model YOUR_MODEL --gpu " +
+                          quoted_for_shell(say_some({analysis.gpu.name})));
 }
 
 }  // namespace
@@ -118,7 +129,7 @@ std::pair<Status, std::string> verdict_on_text(const Analysis& analysis, const R
   if (!suspects.empty()) {
     return {Status::unknown, explained.empty()
                                  ? "Too little to be sure. First suspect: " + suspects.front()->summary
-                                 : explained + suspects.front()->summary};
+                                 : explained + "First suspect: " + suspects.front()->summary};
   }
   if (has_nothing(run, report))
     return {Status::unknown, "Cannot tell: the text has no progress, settings or readings of a training."};

@@ -71,12 +71,14 @@ void note_what_a_step_holds(const Progress& progress, Report& report) {
 void note_work_after_the_steps(const Analysis& analysis, Report& report) {
   const Run& run = *analysis.run;
   if (!run.stacks.available || analysis.intervals.empty()) return;
+  const bool has_ended = run.ending.kind != EndKind::not_seen;
   const ByPhase seconds = phase_seconds(run.main_process()->profile, run.sites,
                                         {.start = analysis.whole_span().end, .end = run.seconds});
   for (const Phase phase : kPhases) {
     if (!is_side_work(phase) || seconds[phase] < analysis.seconds / 4) continue;
-    report.notes.push_back(fmt::format("Since the last step, {} has gone to the {} phase.",
-                                       say_duration(seconds[phase]), phase_name(phase)));
+    report.notes.push_back(fmt::format("{} the last step, {} {} to the {} phase, which the Time row counts.",
+                                       has_ended ? "After" : "Since", say_duration(seconds[phase]),
+                                       has_ended ? "went" : "has gone", phase_name(phase)));
   }
 }
 

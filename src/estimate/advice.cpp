@@ -48,7 +48,8 @@ bool has_attention(const Job& job) { return job.model.stack.layers > 0 || !job.m
 // These leave what is learned as it is.
 std::vector<Change> free_changes(const Job& job) {
   std::vector<Change> changes;
-  const char* const half = job.card.half_precision();
+  // Coqui's TensorFlow 1 has no bf16.
+  const char* const half = job.model.design == Design::recurrent_speech ? "fp16" : job.card.half_precision();
   if (!job.is_16_bit()) {
     changes.push_back({.words = "mixed precision", .flags = {{"precision", half}}});
   } else if (job.precision == Precision::bf16 && !job.card.bf16_flops) {
@@ -260,9 +261,10 @@ std::optional<BestUse> best_use(const Job& job, const Flags& flags) {
   std::vector<std::vector<Change>> choices{
       {{.words = job.recomputes ? "no recomputation" : "recomputation",
         .flags = {{"grad-checkpointing", job.recomputes ? "false" : "true"}}}}};
-  // The trainers of diffusion models do not shard.
-  if (job.gpus > 1 && job.assumed.contains("parallel") && !job.model.is_diffusion())
-    choices.push_back({{.words = "sharding", .flags = {{"parallel", "fsdp"}}}});
+  // The trainers of diffusion models do not shard, nor does Coqui's.
+  const bool may_shard = job.gpus > 1 && job.assumed.contains("parallel") && !job.model.is_diffusion() &&
+                         job.model.design != Design::recurrent_speech;
+  if (may_shard) choices.push_back({{.words = "sharding", .flags = {{"parallel", "fsdp"}}}});
   if (auto best = best_among(job, flags, always, choices)) return best;
   // Only then what costs more than time, short of another method.
   choices = savings(changed(job, flags, always.flags));
@@ -271,8 +273,7 @@ std::optional<BestUse> best_use(const Job& job, const Flags& flags) {
       return (job.method == Method::full && each.flags.contains("method")) || each.flags.contains("parallel");
     });
   }
-  if (job.gpus > 1 && job.assumed.contains("parallel") && !job.model.is_diffusion())
-    always.flags["parallel"] = "fsdp";
+  if (may_shard) always.flags["parallel"] = "fsdp";
   return best_among(job, flags, always, choices);
 }
 

@@ -76,6 +76,10 @@ void add_notes(const Job& job, const Flags& flags, Estimate& answer) {
   if (job.card.kind == CardKind::laptop)
     notes.emplace_back(
         "Laptops give one GPU very different power limits, so yours may be outside the range.");
+  if (job.model.design == Design::recurrent_speech && job.assumed.contains("audio-seconds"))
+    notes.emplace_back(
+        "Your longest clips decide which batch fits. Give their length with --audio-seconds, or their folder "
+        "with --data.");
   if (is_unfitted(job.model))
     notes.emplace_back(
         "No published timing of this kind of model went into the estimate, so the range is wider.");

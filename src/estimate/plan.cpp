@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/trainers.hpp"
 #include "model/text.hpp"
 
 namespace trainpace {
@@ -45,12 +46,22 @@ std::optional<double> samples_in_an_epoch(Job& job, const Flags& flags) {
   return samples ? std::optional(*samples * repeats) : std::nullopt;
 }
 
+// A model's own trainer may go round its data until a set step, however much there is.
+std::optional<double> fixed_steps_of(const Architecture& model) {
+  const Trainer* trainer = trainer_shown_by(model.name);
+  return trainer == nullptr || trainer->endless.empty() ? std::nullopt : trainer->default_max_steps;
+}
+
 }  // namespace
 
 Plan plan_of(Job& job, const Flags& flags, const Band& seconds_per_step) {
   Plan plan{.epochs = amount_of(flags, "epochs", 1e-3, 1e6), .steps = count_of(flags, "steps", kMost)};
   if (plan.epochs && plan.steps)
     throw BadRequest("--steps and --epochs each give the length of the run; keep one");
+  if (const auto steps = plan.steps || plan.epochs ? std::nullopt : fixed_steps_of(job.model)) {
+    plan.steps = steps;
+    job.assumed["steps"] = fmt::format("{:.0f}", *steps);
+  }
   if (const auto samples = samples_in_an_epoch(job, flags)) {
     const double per_epoch = std::ceil(*samples / job.samples_per_step() - 1e-9);
     plan.steps_per_epoch = per_epoch;

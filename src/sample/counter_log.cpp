@@ -139,6 +139,17 @@ void CounterLog::settle(double now) {
   for (auto& [key, state] : states_) store_if_due(state, now);
 }
 
-void CounterLog::finish() { settle(kAlways); }
+void CounterLog::finish() {
+  settle(kAlways);
+  // The Trainer prints a loss after its step, and no step follows the last.
+  auto& points = recording_->points;
+  const auto last = std::ranges::find_if(points.rbegin(), points.rend(), [&](const CounterPoint& point) {
+    return recording_->counters[point.counter].kind == CounterKind::bar;
+  });
+  if (!loose_loss_ || last == points.rend() || last->loss || last->value != last->total) return;
+  CounterPoint again = *last;
+  again.loss = std::exchange(loose_loss_, std::nullopt);
+  points.push_back(again);
+}
 
 }  // namespace trainpace

@@ -68,12 +68,16 @@ void add_code_times(const Run& run, const SiteWeights& weights, double scale, co
 
 double workers_of(const Run& run) { return static_cast<double>(main_workers(run).size()); }
 
-// In text, a run is on one device unless it says otherwise.
+// In text, a run is on one device if its command shows no others.
 std::optional<double> devices_of(const Analysis& analysis) {
   const Run& run = *analysis.run;
   if (run.is_from_text || !run.stacks.available) {
     const auto ranks = as_real(run.settings.ranks());
     if (ranks != 1) return ranks;
+    const bool is_told =
+        std::ranges::any_of(std::array{Setting::world_size, Setting::devices, Setting::tasks_per_node},
+                            [&](Setting each) { return run.settings.values.contains(each); });
+    if (!is_told && run.command.empty()) return std::nullopt;
   }
   const std::int64_t driven = analysis.gpu.is_measured ? std::ssize(analysis.gpus) : 1;
   return static_cast<double>(run.distribution.world_size > 1 ? run.distribution.world_size : driven);

@@ -66,6 +66,8 @@ void suggest_workers(const Analysis& analysis, const Loaders& loaders, double sh
   } else if (finding.location) {
     finding.fixes.push_back(
         fmt::format("make {} cheaper, or do its work once beforehand", say_location(*finding.location)));
+    // Workers would have no core to run on.
+    if (idle < 0.5) std::ranges::reverse(finding.fixes);
   }
 }
 

@@ -155,6 +155,9 @@ void TextReader::on_frame(const ConsoleLine& line) {
   if (prefixed.time && table_.starts_with_time())
     prefixed = {.text = text.substr(std::min(text.find_first_not_of("> "), text.size()))};
   if (trimmed(prefixed.text).empty() || (is_at_end_ && is_cut_short(trimmed(prefixed.text)))) return;
+  const std::size_t indent =
+      prefixed.text.data() == text.data() ? line.indent : prefixed.text.find_first_not_of(" \t");
+  if (own_verdict_.take(prefixed, indent)) return;
   ++*position_;
   ++lines_read_;
   // To have a trainer installed is not to use it.
@@ -169,8 +172,7 @@ void TextReader::on_frame(const ConsoleLine& line) {
   if (!label_.empty())
     read_phrases(label_ + " " + std::string(trimmed(prefixed.text)), *position_, false, *statements_);
   label_ = contains_match(trimmed(prefixed.text), kLabel) ? trimmed(prefixed.text) : "";
-  const std::size_t inner = prefixed.text.find_first_not_of(" \t");
-  read(prefixed, prefixed.text.data() == text.data() ? line.indent : inner);
+  read(prefixed, indent);
 }
 
 void TextReader::read_messages(const PrefixedLine& line) {

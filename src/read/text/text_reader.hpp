@@ -13,6 +13,7 @@
 #include "read/text/config_lines.hpp"
 #include "read/text/metrics_table.hpp"
 #include "read/text/nvidia_smi.hpp"
+#include "read/text/own_verdict.hpp"
 #include "read/text/skimmer.hpp"
 #include "read/text/statements.hpp"
 
@@ -54,6 +55,7 @@ class TextReader {
   Position* position_;
   ConsoleLines lines_;
   Skimmer skimmer_;
+  OwnVerdict own_verdict_;
   CommandReader commands_;
   ConfigLines config_;
   MetricsTable table_;

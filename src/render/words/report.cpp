@@ -82,7 +82,7 @@ std::string say_set_up(const Report& report) {
   if (facts.system && (report.basis.is_text || !parts.empty())) parts.push_back(*facts.system);
   if (facts.driver) parts.push_back("driver " + *facts.driver);
   if (facts.torch) parts.push_back("torch " + *facts.torch);
-  if (facts.trainer && report.basis.is_text) parts.push_back(*facts.trainer);
+  if (facts.trainer && facts.trainer != "plain") parts.push_back(*facts.trainer);
   return joined(parts, " · ");
 }
 

@@ -1,3 +1,4 @@
+#include "render/render.hpp"
 #include "support/pasted.hpp"
 
 namespace trainpace {
@@ -64,10 +65,26 @@ TEST(RealOutput, MetricsFilesGiveBothLosses) {
 TEST(RealOutput, ARunningTotalOfTimeMayHaveAnEmptyCell) {
   for (const int empty : {1, 4, 8}) {
     const Report report = explain("epoch,time,train/box_loss\n" + lines(1, 8, [&](int epoch) {
-      return std::to_string(epoch) + "," + (epoch == empty ? "" : std::to_string(30.5 * epoch)) + ",1.5";
-    }));
+                                    return std::to_string(epoch) + "," +
+                                           (epoch == empty ? "" : std::to_string(30.5 * epoch)) + ",1.5";
+                                  }));
     EXPECT_THAT(report.pace.seconds_per_step, about(30.5)) << empty;
   }
+}
+
+TEST(RealOutput, OurOwnVerdictInALogIsNoEvidence) {
+  const std::string verdict =
+      "trainpace: 68% of the time goes to loading data. Fixing that could make it up to\n3.1× faster.\n\n"
+      "  Pace   9.00 s/step (0.111 it/s), steady · step 319 of 2,000\n         ▆▇▅▅ 0.1 ms to 21 s a step\n"
+      "  RAM    trainer 587 MiB · 22.7 GiB available\n\n"
+      "1. The data is on a slow drive          slow-storage · measured\n   · it is on an HDD\n"
+      "   Fix: use batch size 64\n\nRuled out: a stall\nRecording: run.trainpace\n";
+  const auto steps = [](int first) {
+    return lines(first, first + 29, [](int step) { return frame("", step, 60, step, "loss=1"); });
+  };
+  const std::string remark = "This is on an RTX 3060.\n";
+  EXPECT_EQ(render_json(explain(steps(1) + verdict + steps(31) + verdict + remark)),
+            render_json(explain(steps(1) + steps(31) + remark)));
 }
 
 TEST(RealOutput, TheFilesOfOneRunAreOneRun) {

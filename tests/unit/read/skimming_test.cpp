@@ -53,7 +53,7 @@ TEST(LongLogs, KeepTheirEpochsAndAStall) {
     }));
     EXPECT_THAT(report.pace.seconds_per_step, about(0.5, 0.002));
     EXPECT_EQ(report.pace.epoch, 1 + ((kLines - 1) / epoch_steps));
-    EXPECT_EQ(report.basis.steps, kLines - 1);
+    EXPECT_EQ(report.basis.steps, kLines - 2);  // without the first, and the one that stalled
     ASSERT_FALSE(report.findings.empty());
     EXPECT_THAT(words_of(report.findings.front()), says("45 min"));
   }

@@ -1,0 +1,20 @@
+// A log that was kept with `2>&1` holds our own verdicts, whose figures are no evidence.
+#pragma once
+
+#include <cstddef>
+
+#include "read/line_prefix.hpp"
+
+namespace trainpace {
+
+class OwnVerdict {
+ public:
+  // Returns whether the line is part of one.
+  bool take(const PrefixedLine& line, std::size_t indent);
+
+ private:
+  bool is_open_ = false;
+  int headline_lines_left_ = 0;
+};
+
+}  // namespace trainpace
