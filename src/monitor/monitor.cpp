@@ -1,7 +1,9 @@
 #include "monitor/monitor.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include "monitor/job_reporter.hpp"
@@ -30,10 +32,7 @@ class Session {
   void run() {
     std::optional<ExitStatus> status;
     for (double next_tick = 0; !status; status = command_->exit_status()) {
-      if (const auto chunk = command_->next_output(next_tick - monotonic_seconds())) {
-        voice_.hear(*chunk);
-        job_->recorder().on_output(*chunk, chunk->monotonic_time - job_->origin());
-      }
+      take_output(next_tick);
       if (monotonic_seconds() < next_tick) continue;
       note_signal();
       const double wait = job_->tick();
@@ -46,6 +45,29 @@ class Session {
   }
 
  private:
+  bool take_chunk(double timeout_seconds) {
+    const auto chunk = command_->next_output(timeout_seconds);
+    if (!chunk) return false;
+    voice_.hear(*chunk);
+    job_->recorder().on_output(*chunk, chunk->monotonic_time - job_->origin());
+    return true;
+  }
+
+  // Waking costs more than reading. The relay has timed each chunk, so a trickle can wait for the next tick.
+  void take_output(double next_tick) {
+    constexpr int kTrickle = 8;
+    constexpr double kFloodMemorySeconds = 5;
+    const double now = monotonic_seconds();
+    if (now < last_flood_ + kFloodMemorySeconds) {
+      take_chunk(next_tick - now);
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::duration<double>(next_tick - now));
+    int chunks = 0;
+    while (chunks < kTrickle && take_chunk(0)) ++chunks;
+    if (chunks == kTrickle) last_flood_ = now;
+  }
+
   void say(const std::string& lines) {
     job_->recorder().console().expect_echo(lines);
     write_to_stderr(voice_.amid_the_run(lines));
@@ -114,6 +136,7 @@ class Session {
   std::unique_ptr<WatchedJob> ended_;  // the one before, while its launcher may still be winding up
   double ended_at_ = 0;
   int number_ = 1;
+  double last_flood_ = monotonic_seconds();
 };
 
 }  // namespace

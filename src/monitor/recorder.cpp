@@ -135,7 +135,7 @@ double Recorder::sampling_interval(double now) {
   if (!training_seen_at_ && has_seen_training()) training_seen_at_ = now;
   const bool is_early =
       now < kEarlySeconds || (training_seen_at_ && now < *training_seen_at_ + kEarlyTrainingSeconds);
-  double hertz = is_early ? 100 : 20;
+  double hertz = is_early ? 100 : 10;
   // With no progress on the console, steps are counted in the stacks, which takes finer samples.
   if (stacks_.has_seen_training() && !counters_.console_follows_steps() && !inspection_.has_seen_steps())
     hertz = 200;

@@ -44,6 +44,7 @@ void insert(Statement& statement, std::size_t key, const Row& row) {
 template <typename Row>
 void replace_rows(Database& database, const char* table, std::size_t first_id, std::span<const Row> rows) {
   if (first_id == 0) database.execute(fmt::format("DELETE FROM {}", table));
+  if (first_id > 0 && rows.empty()) return;
   Statement statement = prepare_insert<Row>(database, table, false);
   for (std::size_t index = 0; index < rows.size(); ++index) insert(statement, first_id + index, rows[index]);
 

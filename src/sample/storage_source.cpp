@@ -9,15 +9,20 @@ namespace trainpace {
 
 void StorageSource::sample(const ProcessTree& tree, double now) {
   constexpr double kSpacingSeconds = 0.02;
-  constexpr double kLongestTurnSeconds = 0.5;  // beyond that, we were stopped
+  constexpr double kLongestTurnSeconds = 0.2;
+  // While no process has waited for a while, they are asked more rarely.
+  constexpr double kQuietSeconds = 15;
+  constexpr double kQuietSpacingSeconds = 0.25;
+  const bool is_quiet = now > (seconds_.empty() ? kQuietSeconds : last_block_time_ + 8 * kQuietSeconds);
   const auto& live = tree.live();
-  if (now - last_time_ < kSpacingSeconds || live.empty()) return;
+  if (now - last_time_ < (is_quiet ? kQuietSpacingSeconds : kSpacingSeconds) || live.empty()) return;
   const double turn = std::min(now - std::exchange(last_time_, now), kLongestTurnSeconds);
   auto next = live.upper_bound(last_pid_);
   if (next == live.end()) next = live.begin();
   last_pid_ = next->first;
   auto block = probe_.block_of(next->first, now);
   if (!block) return;
+  last_block_time_ = now;
 
   constexpr std::size_t kMostMounts = 64;
   block->mount.path = printable(block->mount.path);

@@ -23,6 +23,7 @@ class StorageSource {
   StorageProbe probe_;
   std::map<std::tuple<Id, Id, StorageUse>, double> seconds_;
   Pid last_pid_ = 0;
+  double last_block_time_ = 0;
   double last_time_ = 0;
 };
 

@@ -73,17 +73,20 @@ TEST_F(RecordingFile, EveryCellOfFormat1IsRead) {
   for (std::string name; tables.next_row(); tables.read(1, columns[name])) tables.read(0, name);
   EXPECT_EQ(columns.size(), 25);
   for (const auto& [table, names] : columns) {
-    EXPECT_EQ(database.number(fmt::format("SELECT count(*) FROM (SELECT {1} FROM released.{0} EXCEPT SELECT {1} FROM main.{0})", table, names)), 0)
+    EXPECT_EQ(database.number(fmt::format(
+                  "SELECT count(*) FROM (SELECT {1} FROM released.{0} EXCEPT SELECT {1} FROM main.{0})",
+                  table, names)),
+              0)
         << table;
   }
 }
 
 TEST(Format1, GivesItsVerdict) {
-  const Report report = diagnose(derive_run(load_recording(fs::path(TRAINPACE_FIXTURES) / "format-1.trainpace")));
-  ASSERT_FALSE(report.findings.empty());
-  EXPECT_EQ(report.findings.front().id, "straggler");
-  EXPECT_THAT(report.findings.front().summary, says("Rank 1"));
-  EXPECT_GT(report.pace.last_step, 20);
+  const Report report =
+      diagnose(derive_run(load_recording(fs::path(TRAINPACE_FIXTURES) / "format-1.trainpace")));
+  EXPECT_THAT(finding_ids(report), testing::IsSupersetOf({"cpu-fallback", "straggler"}));
+  EXPECT_EQ(report.pace.last_step, 50);
+  EXPECT_NEAR(report.pace.seconds_per_step.value(), 0.31, 0.02);
 }
 
 TEST_F(RecordingFile, KeepsALossOfNaN) {

@@ -20,6 +20,20 @@ TEST(InputBound, NamesTheDatasetFunctionInTheTrainer) {
   EXPECT_NEAR(report.time_shares.value()[Phase::data], 0.6, 0.01);
 }
 
+TEST(InputBound, IsNotAFirstEpochThatFillsACacheHoweverLong) {
+  Simulation run;
+  run.total_steps = 20;
+  for (const double loading : {1.5, 0.01, 0.01}) {
+    for (run.step = 0; run.step < run.total_steps; run.end_step()) {
+      run.spend(in_loop(50) + loader_fetch() + user("decode", 22), loading);
+      run.compute(0.2);
+    }
+  }
+  const Report report = run.report();
+  EXPECT_THAT(finding_ids(report), are());
+  EXPECT_THAT(report.notes, one_says("cache"));
+}
+
 TEST(InputBound, NamesTheFunctionInsideTheWorkers) {
   Simulation run;
   run.set_calls(run.add_worker(), worker_fetch() + user("__getitem__", 30) + user("decode", 22));
