@@ -47,7 +47,7 @@ def python_loop(path: Path) -> float:
             if found := FIELDS.match(line):
                 stamp, epoch, step, total, rate, seconds, data, memory, loss = found.groups()
                 _ = datetime.datetime.fromisoformat(stamp.decode()), int(epoch), int(step), int(total), int(memory)
-                _ = float(rate), float(seconds), float(data), float(loss)  # type: ignore[assignment]
+                _ = float(rate), float(seconds), float(data), float(loss)
     return time.perf_counter() - start
 
 

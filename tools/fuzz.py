@@ -40,7 +40,9 @@ def one_frame(version: int) -> bytes:
 
 def model_files() -> list[bytes]:
     layers = {"num_hidden_layers": 2, "hidden_size": 64, "num_attention_heads": 4, "intermediate_size": 128}
-    configs = [{"model_type": kind, "vocab_size": 100} | layers for kind in ("llama", "bert", "vit", "t5", "whisper")]
+    configs: list[object] = [
+        {"model_type": kind, "vocab_size": 100} | layers for kind in ("llama", "bert", "vit", "t5", "whisper")
+    ]
     configs.append({"_class_name": "UNet2DConditionModel", "block_out_channels": [32, 64], "layers_per_block": 2})
     tensor = {"dtype": "F16", "shape": [64, 64], "data_offsets": [0, 8192]}
     header = json.dumps({"model.layers.0.self_attn.q_proj.weight": tensor, "model.embed_tokens.weight": tensor})
@@ -88,7 +90,7 @@ def fuzz(target: str, own_seeds: list[bytes], seconds: int) -> bool:
         "-timeout=20",
         "-print_final_stats=1",
     ]
-    command = [BUILD / "tests" / "fuzzer", *limits, f"-artifact_prefix={corpus}-", corpus]
+    command: list[str | Path] = [BUILD / "tests" / "fuzzer", *limits, f"-artifact_prefix={corpus}-", corpus]
     log = corpus.with_suffix(".log")
     with log.open("wb") as file:
         done = subprocess.run(command, env=os.environ | {"FUZZ_TARGET": target}, stderr=file, check=False)

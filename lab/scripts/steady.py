@@ -24,7 +24,7 @@ def main() -> None:
         threading.Thread(target=threading.Event().wait, daemon=True).start()
     learner = Learner(Stopwatch(), width=64 if args.sleep else 1024)
     loader = DataLoader(Signals(200), BATCH, num_workers=args.workers, persistent_workers=args.workers > 0)
-    learner.model[0].weight.register_hook(lambda _: time.sleep(args.sleep))
+    next(learner.model.parameters()).register_hook(lambda _: time.sleep(args.sleep))
     with tqdm(total=10**7, disable=args.silent, file=sys.stderr) as bar, open("steps", "a", buffering=1) as steps:  # noqa: PTH123
         while True:
             for batch in loader:

@@ -17,8 +17,11 @@ std::vector<Pause> slow_stretches(const Progress& progress, double usual) {
   for (std::size_t index = 0; index < intervals.size(); ++index) {
     const StepInterval& interval = intervals[index];
     const double lost = core_seconds(interval) - (usual * interval.steps);
-    if (lost < std::max({kLeastLostSeconds, 2 * usual, usual * interval.steps})) continue;
-    if (found.empty() || found.back().end != index) found.push_back({.first = index, .span = interval.span});
+    // A short interval amid long ones must not cut a lasting slowdown into pauses.
+    const bool goes_on = !found.empty() && found.back().end == index;
+    if (lost < std::max(goes_on ? 0 : std::max(kLeastLostSeconds, 2 * usual), usual * interval.steps))
+      continue;
+    if (!goes_on) found.push_back({.first = index, .span = interval.span});
     found.back().end = index + 1;
     found.back().span.end = interval.span.end;
     found.back().steps += interval.steps;

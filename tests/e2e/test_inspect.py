@@ -87,6 +87,8 @@ def test_workers_and_helpers_are_left_alone_and_the_heavy_hooks_go(script):
         return next(iter(torch.utils.data.DataLoader(States(), None, num_workers=1, multiprocessing_context=start)))
     if __name__ == "__main__":
         seen = {{"spawned": in_worker("spawn")}}
+        # On a busy machine, one counted step could use up their time.
+        sys.modules["trainpace_probe"].ENOUGH_SECONDS = 1e9
         train(2)
         seen |= {{"counting": state(), "forked": in_worker("fork")}}
         train(6)

@@ -82,7 +82,7 @@ void name_the_work(const RankState& late, const SiteFilter& filter, Finding& fin
                                          say_percent(path.weight / total_of(late.sites)), say_path(path)));
 }
 
-std::string loader_reason(const RankState& late, const Analysis& view, Finding& finding) {
+const char* loader_reason(const RankState& late, const Analysis& view, Finding& finding) {
   if (take_over(host_memory_pressure_rule(), view, finding)) return "its loader is short of RAM";
   if (take_over(slow_storage_rule(), view, finding)) return "its loader waits for slow storage";
   if (!take_over(input_bound_rule(), view, finding)) {

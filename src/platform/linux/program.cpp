@@ -1,8 +1,9 @@
 #include "platform/program.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+#include <linux/memfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -62,7 +63,9 @@ ProgramResult run_program(std::vector<std::string> arguments, double timeout_sec
 
 std::int64_t start_shell_command(const std::string& command, std::string_view input) {
   // A file, since a pipe would make us wait for a command that does not read.
-  const Descriptor file(checked(memfd_create("finding", MFD_CLOEXEC), "cannot hold its input"));
+  // The wheel's glibc has no wrapper for this call.
+  const Descriptor file(
+      checked(static_cast<int>(syscall(SYS_memfd_create, "finding", MFD_CLOEXEC)), "cannot hold its input"));
   write_all(file.get(), input);
   lseek(file.get(), 0, SEEK_SET);
   const Descriptor nothing(open("/dev/null", O_WRONLY | O_CLOEXEC));

@@ -1,11 +1,11 @@
 // The outermost process of a wrapped command. It must stay simple: the training's output depends on it.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -20,6 +20,7 @@
 #include "platform/linux/job_control.hpp"
 #include "platform/linux/recorder_process.hpp"
 #include "platform/linux/signal_witness.hpp"
+#include "platform/linux/system_calls.hpp"
 #include "platform/system.hpp"
 #include "platform/wrapper.hpp"
 
@@ -50,10 +51,14 @@ InheritedSignals block_all_signals() {
 // By default a thread's stack is as large as `ulimit -s`, which some clusters set to more than can be had.
 void limit_thread_stacks() {
   constexpr std::size_t kStackBytes = 1U << 20U;
+  // The wheel is built against a glibc that lacks this.
+  auto* const set_default =
+      reinterpret_cast<int (*)(const pthread_attr_t*)>(dlsym(RTLD_DEFAULT, "pthread_setattr_default_np"));
+  if (set_default == nullptr) return;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackBytes);
-  pthread_setattr_default_np(&attributes);
+  set_default(&attributes);
   pthread_attr_destroy(&attributes);
 }
 

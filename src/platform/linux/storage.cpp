@@ -2,13 +2,13 @@
 #include "platform/storage.hpp"
 
 #include <fcntl.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
 #include "platform/linux/proc_text.hpp"
+#include "platform/linux/system_calls.hpp"
 #include "platform/remote_process.hpp"
 
 namespace trainpace {

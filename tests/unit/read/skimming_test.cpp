@@ -59,6 +59,17 @@ TEST(LongLogs, KeepTheirEpochsAndAStall) {
   }
 }
 
+TEST(LongLogs, DateASlowdownAndMakeNoPausesOfIt) {
+  const Report report = explain(lines(1, kLines, [](int step) {
+    return fmt::format("{} step {} loss 0.5", clock_at((0.05 * step) + (0.15 * std::max(0, step - 55'000))),
+                       step);
+  }));
+  EXPECT_THAT(report.pace.seconds_per_step, about(0.2, 0.01));
+  EXPECT_THAT(blames(report), testing::Not(testing::Contains(says("overhead"))));
+  EXPECT_THAT(words_of(report.findings.at(0)),
+              testing::AnyOf(says("slower at step 54,9"), says("slower at step 55,0")));
+}
+
 TEST(LongLogs, GiveTheShareOfAWaitThatComesEveryFourthStep) {
   const Report report = explain(lines(1, kLines, [](int step) {
     const double wait = step % 4 == 0 ? 0.8 : 0;

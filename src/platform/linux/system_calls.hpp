@@ -1,0 +1,18 @@
+// The numbers of system calls, with those that the wheel's headers are too old for.
+#pragma once
+
+#include <sys/syscall.h>
+
+#ifdef __x86_64__
+#ifndef SYS_preadv2
+constexpr long SYS_preadv2 = 327;
+constexpr long SYS_pwritev2 = 328;
+#endif
+#ifndef SYS_statx
+constexpr long SYS_statx = 332;
+#endif
+#endif
+
+#ifndef SYS_pidfd_open
+constexpr long SYS_pidfd_open = 434;
+#endif
