@@ -4,6 +4,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <sstream>
+#include <utility>
 
 #include "model/text.hpp"
 #include "read/text/config_lines.hpp"
@@ -43,9 +44,36 @@ Config flattened(const Node& root, auto visit) {
   return config;
 }
 
+// toml++ limits how deeply brackets nest, but not dotted keys, and runs out of stack on them.
+bool has_endless_key(std::string_view text) {
+  constexpr std::size_t kMostDots = 1000;
+  std::vector<std::size_t> outer{0};  // the dots before each open inline table
+  std::size_t dots = 0;
+  char quote = 0;
+  bool is_escaped = false;
+  for (const char letter : text) {
+    if (letter == '.' && ++dots > kMostDots) return true;
+    if (letter == '\n') quote = 0;
+    if (std::exchange(is_escaped, !is_escaped && quote == '"' && letter == '\\')) continue;
+    if (quote != 0) {
+      if (letter == quote) quote = 0;
+    } else if (letter == '"' || letter == '\'') {
+      quote = letter;
+    } else if (letter == '{') {
+      outer.push_back(dots);
+    } else if (letter == '}' && outer.size() > 1) {
+      outer.pop_back();
+    } else if (letter == ',' || letter == '\n') {
+      dots = outer.back();
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Config> read_toml(std::string_view text) {
+  if (has_endless_key(text)) return std::nullopt;
   toml::table root;
   try {
     root = toml::parse(text);
