@@ -102,8 +102,8 @@ void Inputs::read_text(Input& input, std::istream& stream, const std::string& he
   if (is_named_as_config(input.name)) largest = kLargestConfigByLines;
   while (text.size() <= largest && stream) text += decoder.decode(next_piece(stream, input.name));
   if (text.size() > largest && is_named_as_config(input.name))
-    throw BadInput(
-        fmt::format("{} is over {}, which is too large for a config", input.name, say_bytes(largest)));
+    throw BadInput(fmt::format("{} is over {}, which is too large for a config", input.name,
+                               say_bytes(kLargestConfigByLines)));
   if (!stream && trimmed(text).empty()) throw BadInput(fmt::format("{} is empty", input.name));
   if (auto cells = stream || !trimmed(text).starts_with('{') ? std::nullopt : text_of_notebook(text)) {
     if (trimmed(*cells).empty())

@@ -29,6 +29,12 @@ std::int64_t steps_across_restart(const ProgressLine& line, const CounterPoint& 
   return latest.total ? std::max<std::int64_t>(1, unseen + line.value) : stride;
 }
 
+// As opposed to epochs.
+bool counts_steps(const CounterPoint& point, const std::string& label) {
+  return point.updates > 1 && label != "epoch" &&
+         (point.epoch || point.pass > 0 || role_of_label(label) != CounterRole::epochs);
+}
+
 }  // namespace
 
 CounterLog::State* CounterLog::state_of(const Key& key, const Counter& counter) {
@@ -100,9 +106,8 @@ void CounterLog::add_progress(const ProgressLine& line, const std::string& label
 
   ++changes_;
   if (point.updates <= 1) ++starts_;
-  if (console_follows_steps_ || point.updates <= 1 || last_cycle_time_ <= previous_time) return;
-  console_follows_steps_ =
-      label != "epoch" && (line.epoch || point.pass > 0 || role_of_label(label) != CounterRole::epochs);
+  if (!console_follows_steps_ && last_cycle_time_ > previous_time)
+    console_follows_steps_ = counts_steps(point, label);
 }
 
 void CounterLog::add_cycle(Id process, std::int64_t cycles, std::int64_t clear_cycles, double time) {

@@ -125,6 +125,13 @@ void Log::note_epoch(const CounterReading& reading, CounterKind kind) {
   if (reading.total) heading_total_epochs_ = reading.total;
 }
 
+void Log::note_move(Move move, const Stint& stint) {
+  if (move == Move::new_pass || move == Move::new_run) ++passes_begun_;
+  // The other lines that were left out were redraws, or other ranks'.
+  if (move == Move::forward && !stint.strides.empty())
+    readings_ = std::llround(stint.strides.back().readings);
+}
+
 bool Log::add(const LogLine& line, Position position, LineForm form) {
   Move move = Move::forward;
   if (line.progress) {
@@ -133,13 +140,11 @@ bool Log::add(const LogLine& line, Position position, LineForm form) {
     if (track.role == CounterRole::epochs) reading.epoch.reset();
     move = track.add(reading, breaks_);
     if (move == Move::stale) return true;
-    if (move == Move::new_pass || move == Move::new_run) ++passes_begun_;
+    note_move(move, track.stints.back());
     if (form == LineForm::sentence && move != Move::forward) return false;
     if (track.role == CounterRole::validation) add_validation_loss(line, position, track.passes.back());
     if (is_side(track.role)) return move != Move::new_run;
     const Stint& stint = track.stints.back();
-    // The other lines that were left out were redraws, or other ranks'.
-    if (move == Move::forward) readings_ = std::llround(stint.strides.back().readings);
     // By itself, "epoch: 10" is a setting.
     if (track.role == CounterRole::epochs &&
         (move != Move::new_run || reading.total || reading.time || reading.value <= 1))

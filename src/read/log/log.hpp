@@ -72,6 +72,7 @@ class Log {
   CounterTrack* track_for(const LogLine& line, LineForm form);
   [[nodiscard]] CounterReading reading_of(const LogLine& line, Position position) const;
   void add_validation_loss(const LogLine& line, Position position, const Pass& pass);
+  void note_move(Move move, const Stint& stint);
   void note_epoch(const CounterReading& reading, CounterKind kind);
   void add_losses(const LogLine& line, Position position, bool is_redraw);
   [[nodiscard]] StreamPoint point_at(Position position, double value) const;

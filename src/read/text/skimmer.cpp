@@ -46,6 +46,13 @@ bool take_mark(std::string_view text, std::size_t& at, char mark) {
   return is_there;
 }
 
+// Not random, so that the same log gives the same report.
+std::uint32_t scrambled(std::uint32_t number) {
+  constexpr std::uint32_t kGoldenRatio = 0x9e3779b9;
+  number *= kGoldenRatio;
+  return ((number ^ (number >> 15U)) * kGoldenRatio) >> 16U;
+}
+
 }  // namespace
 
 // "12:03:04,567" is one number, in seconds.
@@ -138,7 +145,7 @@ void Skimmer::take(const ConsoleLine& line) {
   flush();
   // Uneven, so that it cannot lock onto every fourth step's wait for data.
   const auto spacing = static_cast<std::uint32_t>(std::min(lines_ / kLinesForEachOfSpacing, kWidestSpacing));
-  next_sample_ = lines_ + (spacing / 2) + static_cast<std::int64_t>(spacing_() % spacing);
+  next_sample_ = lines_ + (spacing / 2) + scrambled(++samples_) % spacing;
 }
 
 }  // namespace trainpace

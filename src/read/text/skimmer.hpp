@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <random>
 #include <string>
 #include <vector>
 
@@ -57,7 +56,7 @@ class Skimmer {
   std::vector<Shape> shapes_;
   std::int64_t lines_ = 0;
   std::int64_t next_sample_ = 0;
-  std::minstd_rand spacing_{1};  // NOLINT(bugprone-random-generator-seed): the same log gives the same report
+  std::uint32_t samples_ = 0;
 
   // Of the line in hand.
   std::string buffer_;
