@@ -31,7 +31,7 @@ class FewAtOnce final : public httplib::TaskQueue {
     } catch (const std::system_error&) {
       free_->release();
     }
-    return static_cast<Taken>(true);
+    return static_cast<Taken>(true);  // NOLINT(readability-avoid-return-with-void-value)
   }
 
   void shutdown() override {}
