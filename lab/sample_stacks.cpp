@@ -1,7 +1,6 @@
 // The recorder's stack sampling by itself, at 100 Hz, to hold against other samplers. It takes a pid, and
 // runs until it is killed.
 #include <chrono>
-#include <cstdio>
 #include <exception>
 #include <thread>
 
@@ -41,6 +40,6 @@ void sample_stacks(Pid pid) {
 int main(int argc, char** argv) try {
   trainpace::sample_stacks(std::stoi(std::vector<std::string>(argv, argv + argc).at(1)));
 } catch (const std::exception& error) {
-  std::fputs(error.what(), stderr);
+  trainpace::write_to_stderr(error.what());
   return 2;
 }

@@ -46,6 +46,6 @@ int main(int argc, char** argv) try {
   trainpace::write_month(std::vector<std::string>(argv, argv + argc).at(1));
   return 0;
 } catch (const std::exception& error) {
-  std::fputs(error.what(), stderr);
+  trainpace::write_to_stderr(error.what());
   return 2;
 }

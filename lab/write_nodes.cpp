@@ -6,6 +6,7 @@
 #include <exception>
 #include <filesystem>
 
+#include "platform/system.hpp"
 #include "record/recording_file.hpp"
 #include "record/thinning.hpp"
 #include "support/simulated_job.hpp"
@@ -47,6 +48,6 @@ int main(int argc, char** argv) try {
   trainpace::write_nodes(words.at(0), std::stoi(words.at(1)), std::stod(words.at(2)));
   return 0;
 } catch (const std::exception& error) {
-  std::fputs(error.what(), stderr);
+  trainpace::write_to_stderr(error.what());
   return 2;
 }

@@ -8,6 +8,7 @@
 #include "platform/system.hpp"
 #include "targets.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it by this name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using trainpace::FuzzTarget;
   static const FuzzTarget kChosen = [] {
@@ -18,6 +19,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     fmt::print(stderr, "FUZZ_TARGET names none of the targets\n");
     std::_Exit(2);
   }();
-  kChosen.take({static_cast<const char*>(static_cast<const void*>(data)), size});
+  kChosen.take({reinterpret_cast<const char*>(data), size});
   return 0;
 }
