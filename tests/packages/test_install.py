@@ -58,7 +58,7 @@ def test_the_installed_program_watches_a_run(tmp_path, source):
     report = json.loads(output("trainpace", "explain", "--format", "json", **alone))
     assert report["pace"]["last_step"] == 130
     assert report["functions"][0]["function"] == "decode_images"
-    assert "s/step" in output("trainpace", "estimate", "--model", "sdxl", "--gpu", "3090", **alone)
+    assert "s a step" in output("trainpace", "estimate", "--model", "sdxl", "--gpu", "3090", **alone)
 
 
 def test_auditwheel_accepts_the_wheel_under_its_tag():
