@@ -196,8 +196,6 @@ std::vector<Track> tracks_of(const Recording& recording, const Profile& main_pro
   return with_epochs_joined(tracks);
 }
 
-// Steps too short to count give two samples on both sides a quarter of the time at most. From a half, the
-// backward pass is longer than the widest gap between samples.
 double count_at(const Track& track, double time) {
   const auto after = std::ranges::lower_bound(track.points, time, {}, &CounterPoint::time);
   if (after == track.points.end()) return static_cast<double>(track.advanced());
@@ -207,6 +205,8 @@ double count_at(const Track& track, double time) {
                    (time - before.time) / (after->time - before.time));
 }
 
+// Steps too short to count give two samples on both sides a quarter of the time at most. From a half, the
+// backward pass is longer than the widest gap between samples.
 bool was_seen_clearly(const CounterPoint& cycle) {
   constexpr double kLeastClearShare = 0.55;
   return static_cast<double>(cycle.updates) >= kLeastClearShare * static_cast<double>(cycle.advanced);

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import explain, python, run, wrapped
 
-# It takes a gap of its own making for the moment of the jump, and prints its time as tqdm does.
+# It moves the clock half way through, and prints its time as tqdm does.
 TRAINING = """
 import os, select, sys, time
 start = time.time()
