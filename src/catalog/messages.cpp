@@ -60,4 +60,12 @@ std::vector<const MessageKind*> message_kinds_of_setting(std::string_view canoni
   return kinds_at(kPatterns.matching(canonical));
 }
 
+const TellingMessage* message_of(const Run& run, std::string_view id) {
+  const TellingMessage* found = nullptr;
+  for (const TellingMessage& each : run.messages) {
+    if (each.id == id && (found == nullptr || found->is_hearsay || !each.is_hearsay)) found = &each;
+  }
+  return found;
+}
+
 }  // namespace trainpace

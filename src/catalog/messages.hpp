@@ -38,4 +38,8 @@ std::vector<const MessageKind*> message_kinds_of_line(std::string_view line);
 // Takes what `canonical_setting` gives.
 std::vector<const MessageKind*> message_kinds_of_setting(std::string_view canonical);
 
+// The latest message with this id, hearsay only for want of any other; or null.
+const TellingMessage* message_of(const Run& run, std::string_view id);
+inline bool has_sign(const Run& run, std::string_view id) { return message_of(run, id) != nullptr; }
+
 }  // namespace trainpace

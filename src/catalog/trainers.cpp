@@ -30,6 +30,12 @@ const std::vector<Trainer>& descriptions() {
            .endless = row.text_or("endless", ""),
            .default_max_steps = row.number("default_max_steps"),
            .epochs_override_steps = row.flag("epochs_override_steps"),
+           .has_gui = row.flag("has_gui"),
+           .lacks_bf16 = row.flag("lacks_bf16"),
+           .validates_unseen = row.flag("validates_unseen"),
+           .rank_is_lora = row.flag("rank_is_lora"),
+           .epoch_length = row.text_or("epoch_length", ""),
+           .model_at_512 = row.text_or("model_at_512", ""),
            .usual = flags_in(row.texts("usual"))});
     }
     return result;

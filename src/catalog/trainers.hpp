@@ -47,6 +47,12 @@ struct Trainer {
   std::string endless;
   std::optional<double> default_max_steps;
   bool epochs_override_steps = false;
+  bool has_gui = false;
+  bool lacks_bf16 = false;
+  bool validates_unseen = false;
+  bool rank_is_lora = false;
+  std::string epoch_length;
+  std::string model_at_512;
   Flags usual;
 };
 

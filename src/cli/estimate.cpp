@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "catalog/messages.hpp"
 #include "cli/commands.hpp"
 #include "cli/estimate_measured.hpp"
 #include "cli/evidence_from.hpp"
+#include "diagnose/analysis.hpp"
 #include "estimate/from_run.hpp"
 #include "estimate/measured.hpp"
 #include "model/text.hpp"
@@ -150,16 +152,18 @@ Flags taken_from(const Run& run, const EstimateOptions& options, bool is_measure
 }
 
 void note_what_is_left_out(const Run& run, Estimate& answer) {
-  const auto shows = [&](const char* id) {
-    return std::ranges::count(run.messages, id, &TellingMessage::id) > 0;
-  };
-  if (shows("offload-setting"))
+  if (has_sign(run, "offload-setting"))
     answer.notes.emplace_back(
         "The input turns offloading on, which is not counted: it saves memory, and costs time.");
-  if (shows("other-model"))
+  if (has_sign(run, "other-model"))
     answer.notes.emplace_back(
         "This kind of training does other work than one plain pass through one model, which is all that is "
         "counted.");
+  if (const auto seconds = analyse(run).pace.seconds_per_step)
+    answer.notes.push_back(
+        fmt::format("The input's own pace, {} a step as its trainer counts them, is not used here. "
+                    "`trainpace explain` judges that.",
+                    say_duration(*seconds)));
   const auto size = run.settings.values.find(Setting::resolution);
   if (answer.taken.contains("resolution") && !size->second.word.empty() &&
       size->second.word.find('x') == std::string::npos)

@@ -8,7 +8,6 @@
 #include "diagnose/inspected.hpp"
 #include "estimate/from_run.hpp"
 #include "estimate/measured.hpp"
-#include "model/text.hpp"
 
 namespace trainpace {
 namespace {
@@ -34,8 +33,7 @@ std::optional<Architecture> measured_model_for(const Run& run, const EstimateOpt
     if (model_of(run)) return std::nullopt;
     throw UsageError(
         fmt::format("a measured job can be scaled to another GPU, batch, precision or number of GPUs, but "
-                    "not by --{}; record "
-                    "it again with that setting, or name its --model",
+                    "not by --{}; record it again with that setting, or name its --model",
                     *other));
   }
   if (!seen->batch_size && options.flags.contains("batch"))
@@ -45,33 +43,6 @@ std::optional<Architecture> measured_model_for(const Run& run, const EstimateOpt
   const auto card = inspected_card(analysis);
   const auto seconds = computing_seconds(analysis);
   return card && seconds ? anchored(*model, *card, *seconds) : model;
-}
-
-void note_what_was_measured(const Architecture& model, Estimate& answer) {
-  const auto& [seen, factor, card] = *model.measured;
-  std::vector<std::string>& notes = answer.notes;
-  notes.push_back(
-      factor ? fmt::format(
-                   "The kernels and the memory are measured, and the time is scaled from the pace on the {}.",
-                   card)
-             : "The kernels and the memory are measured. No pace on a known GPU was, so the time is the cost "
-               "model's, and its range is wider.");
-  if (factor > 2) {
-    notes.push_back(
-        fmt::format("The recorded run was {} slower than its kernels explain, and that is carried over. "
-                    "`trainpace explain` may say why.",
-                    say_factor(factor.value_or(1))));
-  }
-  if (seen.work && !seen.work->uncounted.empty())
-    notes.push_back(fmt::format("The work of {} was not counted.", joined(seen.work->uncounted, ", ")));
-  if (seen.share_of(KernelKind::recurrence) > 0)
-    notes.emplace_back(
-        "Recurrent layers are priced by their FLOPs alone. At a small batch they are far slower than that.");
-  if (!seen.memory.activations && !seen.allocator)
-    notes.emplace_back(
-        "The memory for activations could not be measured, and is left out, so a batch may not fit.");
-  if (!seen.batch_size)
-    notes.emplace_back("The batch size was not seen, so a sample here is one whole batch.");
 }
 
 }  // namespace trainpace

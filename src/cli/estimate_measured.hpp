@@ -5,13 +5,10 @@
 
 #include "cli/commands.hpp"
 #include "model/architecture.hpp"
-#include "model/estimate.hpp"
 
 namespace trainpace {
 
 // Empty where the job is better taken from the catalog, or was not measured. Throws UsageError.
 std::optional<Architecture> measured_model_for(const Run& run, const EstimateOptions& options);
-
-void note_what_was_measured(const Architecture& model, Estimate& answer);
 
 }  // namespace trainpace

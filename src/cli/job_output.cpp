@@ -72,6 +72,10 @@ void JobOutput::show(const Report& report) {
   if (metrics_) metrics_->publish(render_metrics(report, unix_seconds()));
 }
 
+void JobOutput::open_page(const std::string& waiting) {
+  if (options_.opens && !page_) page_.emplace(waiting);
+}
+
 JobHandling JobOutput::start(const std::string& waiting) {
   JobHandling handling{
       .recording_path = [this](int job) -> std::optional<fs::path> {
@@ -85,7 +89,7 @@ JobHandling JobOutput::start(const std::string& waiting) {
       .conclude = [this](const MonitorResult& result, int job) { return conclude(result, job); },
       .is_quiet = options_.is_quiet,
       .on_finding = options_.on_finding};
-  if (options_.opens) page_.emplace(waiting);
+  open_page(waiting);
   if (metrics_address_) start_serving();
   if (page_ || metrics_) handling.show_progress = [this](const Report& report) { show(report); };
   handling.shows_start_up = metrics_.has_value();

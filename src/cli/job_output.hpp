@@ -18,6 +18,7 @@ class JobOutput {
 
   // Opens the page and serves the metrics, if they were asked for. The result refers to this object.
   JobHandling start(const std::string& waiting);
+  void open_page(const std::string& waiting);
   void close_page() { page_.reset(); }
 
  private:

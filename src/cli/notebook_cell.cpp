@@ -9,9 +9,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/past_runs.hpp"
-#include "derive/derive.hpp"
-#include "diagnose/diagnose.hpp"
 #include "monitor/watched_job.hpp"
+#include "record/thinning.hpp"
 
 namespace trainpace {
 namespace {
@@ -65,6 +64,7 @@ int record_notebook_cell(std::int64_t kernel) {
   // The cell is the job, however old its kernel is.
   job.recorder().recording().header.age_seconds = 1;
   std::optional<ExitStatus> status;
+  double next_thinning = 0;
   while (!status) {
     {
       const std::scoped_lock lock(inbox->mutex);
@@ -74,7 +74,13 @@ int record_notebook_cell(std::int64_t kernel) {
     }
     const double wait = job.tick();
     if (job.has_trained() && !job.is_saved()) job.start_saving(std::nullopt, [](const std::string&) {});
-    if (!job.look_for_news().lines.empty()) send_to_kernel(diagnose(derive_run(job.recorder().recording())));
+    // Saving thins it otherwise.
+    if (!job.is_saved() && job.now() >= next_thinning) {
+      constexpr double kThinningSeconds = 600;
+      next_thinning = job.now() + kThinningSeconds;
+      thin(job.recorder().recording());
+    }
+    if (const News news = job.look_for_news(); !news.lines.empty()) send_to_kernel(news.report);
     std::this_thread::sleep_for(std::chrono::duration<double>(wait));
   }
   if (!job.has_trained()) return 0;

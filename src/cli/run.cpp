@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/job_output.hpp"
+#include "platform/system.hpp"
 #include "sample/inspector.hpp"
 
 namespace trainpace {
@@ -9,9 +10,11 @@ int run_command(const RunOptions& options) {
     throw UsageError("run needs a command, as in: trainpace run -- python train.py");
   JobOutput output(options.live, StandardStream::error);
   if (options.inspects) install_inspector();
+  const std::string waiting = "Waiting for the training's first steps. This page keeps itself up to date.";
+  // On Linux, a browser that the recorder started would count as part of the job.
+  if (!this_system().is_windows) output.open_page(waiting);
   run_wrapped(options.command, [&](WrappedCommand& command) {
-    monitor(command, options.command,
-            output.start("Waiting for the training's first steps. This page keeps itself up to date."));
+    monitor(command, options.command, output.start(waiting));
     output.close_page();
   });
 }

@@ -12,6 +12,7 @@
 #include "derive/derive.hpp"
 #include "diagnose/diagnose.hpp"
 #include "monitor/terminal_style.hpp"
+#include "platform/file_age.hpp"
 #include "record/recording_file.hpp"
 #include "render/terminal/live_view.hpp"
 
@@ -20,12 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-double seconds_since_saved(const fs::path& recording) {
-  std::error_code error;
-  const auto saved = fs::last_write_time(recording, error);
-  return error ? 0 : std::chrono::duration<double>(fs::file_time_type::clock::now() - saved).count();
-}
-
 // A run whose recorder was killed has no report either, but has gone quiet.
 std::optional<HistoryEntry> run_going_on() {
   constexpr double kQuietSeconds = 60;
@@ -33,7 +28,7 @@ std::optional<HistoryEntry> run_going_on() {
   for (const HistoryEntry& entry : std::views::reverse(entries)) {
     std::error_code ignored;
     if (entry.recording && !fs::exists(entry.report, ignored) &&
-        seconds_since_saved(*entry.recording) < kQuietSeconds)
+        seconds_since_written(*entry.recording).value_or(0) < kQuietSeconds)
       return entry;
   }
   return std::nullopt;
@@ -51,7 +46,7 @@ class FollowedRun {
           fmt::format("{} is neither a recording nor a run's id; `trainpace runs` lists those", name));
     if (entry_) history_ = baselines_before(&*entry_);
     read();
-    saved_seconds_ -= seconds_since_saved(path_);
+    saved_seconds_ -= seconds_since_written(path_).value_or(0);
   }
 
   void refresh() {

@@ -127,7 +127,7 @@ void read_settings(const Recording& recording, Run& run) {
         found && !(found->is_weak && run.settings.values.contains(found->setting)))
       run.settings.values[found->setting] = found->value;
     for (const MessageKind* kind : message_kinds_of_setting(canonical)) {
-      if (!kind->is_phrase && std::ranges::count(run.messages, kind->id, &TellingMessage::id) == 0)
+      if (!kind->is_phrase && !has_sign(run, kind->id))
         run.messages.push_back(
             {.id = kind->id, .text = printable(named.name + "=" + named.value), .origin = Origin::stated});
     }

@@ -34,8 +34,7 @@ std::string why_nothing_was_seen(const Run& run) {
   if (const auto flag = search(run.command, kIsolated))
     return fmt::format("Python does not load it when it is started with -{}", (*flag)[1]);
   return "no backward pass of PyTorch reached it. It has to be inherited through PYTHONPATH, which a "
-         "container, "
-         "ssh or a script that sets that variable anew does not pass on";
+         "container, ssh or a script that sets that variable anew does not pass on";
 }
 
 // Measured, since a bar may count batches, optimizer steps, samples or epochs.

@@ -147,6 +147,10 @@ void read_position(const Track& steps, const std::vector<Track>& tracks, const R
   progress.counts_one_epoch = counts_one_epoch(steps, epochs);
   progress.is_open_ended = progress.counts_one_epoch && steps.counter.kind == CounterKind::bar && !last.total;
   if (progress.counts_one_epoch) {
+    // A line that heads each epoch's bar names it. One that follows the bar names the epoch before.
+    if (!last.epoch && epochs != nullptr && epochs->counter.kind == CounterKind::line &&
+        epochs->points.front().time <= steps.points.front().time)
+      progress.epoch = printed(std::optional(epochs->points.back().value));
     progress.epochs_left = printed(epochs_left(steps, epochs, run));
     return;
   }

@@ -159,6 +159,11 @@ double Analysis::unplaced_share() const {
   }));
 }
 
+bool Analysis::shows_no_phases() const {
+  return !run->uses_gpu && share(in_phase(Phase::other)) >= 0.5 &&
+         share([](const Site& site) { return is_learning(site.phase); }) == 0;
+}
+
 bool Analysis::data_has_caught_up() const {
   constexpr double kWorthSaying = 0.1;
   const double overall = share(in_phase(Phase::data));
@@ -263,9 +268,7 @@ double respawn_seconds(const Analysis& analysis) {
   for (const Process* worker : main_workers(*analysis.run))
     restarts = std::max(restarts, worker->starts - 1 - std::ssize(analysis.run->distribution.restarts));
   if (restarts == 0) return 0;
-  const double loading =
-      total_of(only(worker_weights(analysis, analysis.spans), *analysis.run,
-                    [](const Site& site) { return site.activity == DataActivity::loading; }));
+  const double loading = total_of(only(worker_weights(analysis, analysis.spans), *analysis.run, is_loading));
   const double one_batch = analysis.has_counted_steps() ? loading / analysis.steps : 0;
   return seconds_of(DataActivity::managing_workers) +
          std::max(0.0, seconds_of(DataActivity::first_wait) - (static_cast<double>(restarts) * one_batch));

@@ -77,6 +77,8 @@ struct Analysis {
   [[nodiscard]] bool is_mostly_unplaced() const {
     return (!run->uses_gpu || gpu_idle_share > 0.5) && unplaced_share() >= 0.5;
   }
+  // As under JAX or TensorFlow. Any work could then be hidden among the steps.
+  [[nodiscard]] bool shows_no_phases() const;
   // Whether loading was slow only in the first half, as when a cache fills.
   [[nodiscard]] bool data_has_caught_up() const;
   // The main thread's seconds at such sites, for each steady interval.
@@ -101,7 +103,7 @@ bool restarts_workers(const Site& site);
 // What restarting the loader's workers costs, beyond the batch that even lasting ones would have to load.
 double respawn_seconds(const Analysis& analysis);
 
-// The loader workers' seconds in the steady part.
+// The loader workers' seconds in those spans.
 SiteWeights worker_weights(const Analysis& analysis, std::span<const Span> spans);
 
 }  // namespace trainpace

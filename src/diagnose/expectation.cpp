@@ -10,6 +10,7 @@
 #include "diagnose/analysis.hpp"
 #include "diagnose/inspected.hpp"
 #include "diagnose/signs.hpp"
+#include "diagnose/slowdown_finding.hpp"
 #include "diagnose/work.hpp"
 #include "estimate/cost.hpp"
 #include "estimate/estimate.hpp"
@@ -81,9 +82,10 @@ std::optional<Expectation> expectation_of(const Analysis& analysis, const NamedM
   const bool knows_length =
       !job.model.takes_tokens() || flags.contains("seq-len") || job.model.usual.contains("seq-len");
 
+  const Cost cost = cost_of(job);
   Expectation expected{
       .job = job,
-      .seconds = cost_of(job).seconds_per_step.times(share),
+      .seconds = cost.seconds_per_step.times(share),
       .slowest_seconds = cost_of(costliest(job, flags)).seconds_per_step.high * share,
       .least_bytes = cost_of(most_frugal(job, flags, is_whole)).memory.total(),
       .knows_the_work = flags.contains("batch") && knows_size && knows_length && !has_unknown_factor};
@@ -95,7 +97,7 @@ std::optional<Expectation> expectation_of(const Analysis& analysis, const NamedM
   if (is_capped)
     expected.doubt =
         fmt::format("its samples really have about {} tokens", say_count(std::llround(job.tokens)));
-  if (!cost_of(job).fits) expected.doubt = "it is the job that is assumed here, which would not fit the card";
+  if (!cost.fits) expected.doubt = "it is the job that is assumed here, which would not fit the card";
   return expected;
 } catch (const BadRequest&) {
   // A card that the catalog lacks, or settings that contradict each other.
@@ -132,8 +134,9 @@ void add_expectation(const Analysis& analysis, Report& report) {
   if (!analysis.expected) return;
   const Expectation& expected = *analysis.expected;
   const auto seconds = analysis.batch_step_seconds();
+  const Cost cost = cost_of(expected.job);
   if (!expected.knows_the_work) {
-    if (seconds && cost_of(expected.job).fits) {
+    if (seconds && cost.fits) {
       report.notes.push_back(
           fmt::format("With usual settings ({}), a step would take {} to {}. This run's own batch and sample "
                       "size would tell whether its speed is normal.",
@@ -143,14 +146,12 @@ void add_expectation(const Analysis& analysis, Report& report) {
   }
   report.expected = {.job = expected.say(),
                      .seconds_per_step = expected.seconds,
-                     .memory_bytes = cost_of(expected.job).memory.total(),
+                     .memory_bytes = cost.memory.total(),
                      .standing = seconds ? expected.standing_of(*seconds) : Standing::unknown,
                      .assumed = expected.job.assumed};
   if (seconds && report.expected->standing == Standing::unknown)
     report.notes.push_back(fmt::format("The speed is normal only if {}.", expected.doubt));
-  const bool has_slowed = std::ranges::any_of(
-      report.findings, [](const Finding& each) { return each.id.ends_with("-slowdown"); });
-  if (!seconds || !has_slowed) return;
+  if (!seconds || std::ranges::none_of(report.findings, is_slowdown)) return;
   const std::vector<StatedPace>& stated = analysis.run->hearsay.paces;
   double before = analysis.slowdown ? *seconds / analysis.slowdown->ratio() : *seconds;
   if (!analysis.slowdown && !stated.empty()) before = stated.front().seconds_per_step;

@@ -93,8 +93,7 @@ bool other_counter_moved(const Run& run, Span span) {
 }
 
 void judge(const Run& run, Gap& gap) {
-  SiteWeights weights;
-  add_weights(weights, run.main_process()->profile, {&gap.span, 1});
+  const SiteWeights weights = main_weights(run, gap.span);
   const double total = total_of(weights);
   const auto share = [&](const SiteFilter& filter) {
     return total > 0 ? total_of(only(weights, run, filter)) / total : 0;
@@ -142,8 +141,7 @@ bool has_a_rank_in_its_loop(const Run& run, Span span) {
 
 // After the last step, a script may upload, plot or wait as it likes.
 bool has_done_all_steps(const Run& run, Span since_last_step) {
-  SiteWeights weights;
-  add_weights(weights, run.main_process()->profile, {&since_last_step, 1});
+  const SiteWeights weights = main_weights(run, since_last_step);
   const auto is_mostly = [&](LoopPosition position) {
     return total_of(only(weights, run, [&](const Site& site) { return site.position == position; })) >
            total_of(weights) / 2;

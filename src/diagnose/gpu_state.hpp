@@ -14,7 +14,7 @@ namespace trainpace {
 
 struct GpuState {
   const Gpu* gpu = nullptr;  // null if none is known
-  std::string name = "the GPU";
+  std::string name = "GPU";  // follows "the"
   GpuModel model;
   std::optional<double> total_mib;  // from the catalog, if it is not given
   std::optional<double> used_mib;

@@ -56,6 +56,12 @@ void add_weights(SiteWeights& weights, const Profile& profile, std::span<const S
   }
 }
 
+SiteWeights main_weights(const Run& run, Span span) {
+  SiteWeights weights;
+  if (const Process* main = run.main_process()) add_weights(weights, main->profile, {&span, 1});
+  return weights;
+}
+
 SiteWeights only(const SiteWeights& weights, const Run& run, const SiteFilter& filter) {
   SiteWeights kept = weights;
   std::erase_if(kept, [&](const auto& entry) { return !filter(run.sites[entry.first]); });

@@ -18,9 +18,14 @@ using SiteWeights = std::map<std::uint32_t, double>;
 using SiteFilter = std::function<bool(const Site&)>;
 
 SiteFilter in_phase(Phase phase);
+inline bool is_loading(const Site& site) { return site.activity == DataActivity::loading; }
+inline bool waits_for_data(const Site& site) {
+  return site.phase == Phase::data && site.is_blocked && !is_loading(site);
+}
 
 void add_weights(SiteWeights& weights, const Profile& profile, std::span<const Span> spans,
                  double factor = 1);
+SiteWeights main_weights(const Run& run, Span span);
 SiteWeights only(const SiteWeights& weights, const Run& run, const SiteFilter& filter);
 double total_of(const SiteWeights& weights);
 
@@ -38,6 +43,6 @@ struct HotPath {
 HotPath hot_path(const SiteWeights& weights, const Run& run);
 
 std::string say_location(const CodeLocation& location);  // "augment (train.py:41)"
-std::string say_path(const HotPath& path);  // "augment (train.py:41), called from __getitem__ (train.py:52)"
+std::string say_path(const HotPath& path);  // "augment (train.py:41), under __getitem__ (train.py:52)"
 
 }  // namespace trainpace

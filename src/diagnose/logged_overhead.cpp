@@ -59,12 +59,11 @@ Outcome judge_logged(const Analysis& analysis, const LoggedOverhead& overhead) {
   const bool is_sure = !timing.may_be_start_up &&
                        timing.share >= (rests_on_one ? 0.6 : 1.4 * overhead.limit) &&
                        !(is_from_pauses && (overhead.phase == Phase::data || !recurring->are_alike));
-  constexpr double kLargestShare = 0.99;
   Finding finding{.confidence = is_sure ? Confidence::likely : Confidence::possible,
                   .title = std::string(overhead.title),
                   .summary = share + ".",
                   .evidence = {say_timing(timing, is_from_pauses)},
-                  .speedup = 1 / (1 - std::min(timing.share, kLargestShare)),
+                  .speedup = speedup_without(timing.share),
                   .share_at_stake = timing.share};
   if (timing.may_be_start_up)
     finding.evidence.emplace_back("the text shows it only once, which may not be typical");
@@ -76,12 +75,6 @@ Outcome judge_logged(const Analysis& analysis, const LoggedOverhead& overhead) {
             : "do it less often");
   }
   return {.finding = std::move(finding)};
-}
-
-Outcome lacking_gpu_readings(const Run& run, std::string_view command) {
-  if (run.is_from_text) return {.needs = fmt::format("the output of {}, taken while it trains", command)};
-  return run.uses_gpu ? Outcome{.needs = "readings that the GPU's driver did not give"}
-                      : Outcome{.does_not_apply = true};
 }
 
 }  // namespace trainpace

@@ -24,7 +24,4 @@ struct LoggedOverhead {
 
 Outcome judge_logged(const Analysis& analysis, const LoggedOverhead& overhead);
 
-// For a rule about the GPU that has no readings to go by.
-Outcome lacking_gpu_readings(const Run& run, std::string_view command = "nvidia-smi");
-
 }  // namespace trainpace

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "diagnose/slowdown_finding.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
@@ -15,8 +16,7 @@ Span moment(double time) { return {.start = time, .end = time}; }
 
 void mark_slowdown(const Analysis& analysis, const std::vector<Finding>& findings,
                    std::vector<Marker>& markers) {
-  const bool is_blamed =
-      std::ranges::any_of(findings, [](const Finding& finding) { return finding.id.ends_with("-slowdown"); });
+  const bool is_blamed = std::ranges::any_of(findings, is_slowdown);
   if (!analysis.slowdown || !(is_blamed || analysis.slowdown_cause.is_more_than_noise)) return;
   const Slowdown& slowdown = *analysis.slowdown;
   markers.push_back(

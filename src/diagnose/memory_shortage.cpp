@@ -103,8 +103,7 @@ Outcome check_paging(const Analysis& analysis) {
   const double stalled =
       machine_rate(host, analysis.focus, &MachineReading::memory_pressure_seconds).value_or(0);
   // That counts any process that waits, also a worker that stays ahead, or another job.
-  const double running = increase(*analysis.run->main_process(), analysis.focus, cpu_seconds).value_or(0) /
-                         analysis.focus.seconds();
+  const double running = main_rate(*analysis.run, analysis.focus, cpu_seconds);
   const double at_most = std::max(0.0, 1 - running) + analysis.share(in_phase(Phase::data));
   const double share = analysis.cost_of(std::min(0.99, std::max(blocked, std::min(stalled, at_most))));
   const std::string full = shortage.limit_is_full ? fmt::format("The run has filled its memory limit of {}",
@@ -118,7 +117,7 @@ Outcome check_paging(const Analysis& analysis) {
                   .summary = fmt::format("{}, and {} of the time goes to {}.", full, say_percent(share),
                                          shortage.swaps ? "waiting for swapped-out memory"
                                                         : "reading files again that no longer stay cached"),
-                  .speedup = 1 / (1 - share),
+                  .speedup = speedup_without(share),
                   .share_at_stake = share,
                   .explains = {"slow-storage", "input-bound", "gradual-slowdown", "sudden-slowdown", "stall",
                                "launch-bound"}};

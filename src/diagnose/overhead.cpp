@@ -41,12 +41,6 @@ std::int64_t steps_for_a_small_share(double steps_between, double speedup) {
   return round_up(steps_between * (speedup - 1) / (kGoal / (1 - kGoal)));
 }
 
-std::string needs_more_steps(const Analysis& analysis) {
-  if (analysis.run->is_from_text) return "more progress lines";
-  return analysis.intervals.empty() ? "training steps"
-                                    : fmt::format("{} of steps", say_duration(kEnoughSeconds));
-}
-
 Outcome judge_overhead(const Analysis& analysis, const Overhead& overhead) {
   const Run& run = *analysis.run;
   const double cost = overhead.runs_on_gpu ? overhead.share : analysis.cost_of(overhead.share);
@@ -62,11 +56,7 @@ Outcome judge_overhead(const Analysis& analysis, const Overhead& overhead) {
   }
 
   if (!is_fault) {
-    // Under JAX or TensorFlow no phase of a step is known, so this one could be hidden among them.
-    const bool shows_no_phases =
-        !run.uses_gpu && overhead.share == 0 && analysis.share(in_phase(Phase::other)) >= 0.5 &&
-        analysis.share([](const Site& site) { return is_learning(site.phase); }) == 0;
-    if (analysis.is_mostly_unplaced() || shows_no_phases)
+    if (analysis.is_mostly_unplaced() || (overhead.share == 0 && analysis.shows_no_phases()))
       return {.needs = "knowing what the time under \"other\" is for"};
     if (cost < kShareWorthANote) return {};
     if (cost < overhead.share)
@@ -84,11 +74,10 @@ Outcome judge_overhead(const Analysis& analysis, const Overhead& overhead) {
             say_duration(overhead.share * analysis.seconds), overhead.activity,
             say_path(hot_path(analysis.weights(overhead.filter), run)))}};
   }
-  constexpr double kLargestShare = 0.99;
   Finding finding{
       .confidence = confidence_of(analysis, overhead),
       .summary = fmt::format("{} of the time goes to {}.", say_percent(overhead.share), overhead.activity),
-      .speedup = 1 / (1 - std::min(cost, kLargestShare)),
+      .speedup = speedup_without(cost),
       .share_at_stake = cost};
   if (analysis.gpu_idle_share && !overhead.runs_on_gpu)
     finding.evidence.push_back(

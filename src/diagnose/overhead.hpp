@@ -32,6 +32,4 @@ void suggest_doing_it_less(const Analysis& analysis, const Overhead& overhead, C
 // The interval, in round numbers, at which such work would take about 5% of the time.
 std::int64_t steps_for_a_small_share(double steps_between, double speedup);
 
-std::string needs_more_steps(const Analysis& analysis);
-
 }  // namespace trainpace

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/units.hpp"
+
 namespace trainpace {
 
 std::span<const Rule> all_rules() {
@@ -50,6 +52,17 @@ std::span<const Rule> all_rules() {
       overfitting_rule(),
   };
   return kRules;
+}
+
+Outcome lacking_gpu_readings(const Run& run) {
+  if (run.is_from_text) return {.needs = "the output of nvidia-smi, taken while it trains"};
+  return run.uses_gpu ? Outcome{.needs = "readings that the GPU's driver did not give"}
+                      : Outcome{.does_not_apply = true};
+}
+
+std::string needs_more_steps(const Analysis& analysis) {
+  if (analysis.run->is_from_text) return "more progress lines";
+  return analysis.intervals.empty() ? "training steps" : say_duration(kEnoughSeconds) + " of steps";
 }
 
 }  // namespace trainpace

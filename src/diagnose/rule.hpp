@@ -1,6 +1,7 @@
 // A rule looks for one kind of fault. It is a pure function of the analysis.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -72,5 +73,12 @@ Rule communication_bound_rule();
 Rule plateau_rule();
 Rule divergence_rule();
 Rule overfitting_rule();
+
+// If that share of the time were saved.
+inline double speedup_without(double share) { return 1 / (1 - std::min(share, 0.99)); }
+
+// For a rule about the GPU that has no readings to go by.
+Outcome lacking_gpu_readings(const Run& run);
+std::string needs_more_steps(const Analysis& analysis);
 
 }  // namespace trainpace

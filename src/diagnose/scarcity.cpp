@@ -31,12 +31,8 @@ double weight_of_workers(const Analysis& analysis) {
   const std::vector<Span> spans = analysis.focus_parts();
   SiteWeights own;
   add_weights(own, run.main_process()->profile, spans);
-  const double waited = total_of(only(own, run, [](const Site& site) {
-    return site.phase == Phase::data && site.is_blocked && site.activity != DataActivity::loading;
-  }));
-  const double loading = total_of(only(worker_weights(analysis, spans), run, [](const Site& site) {
-    return site.activity == DataActivity::loading;
-  }));
+  const double waited = total_of(only(own, run, waits_for_data));
+  const double loading = total_of(only(worker_weights(analysis, spans), run, is_loading));
   return loading > 0 ? std::min(1.0, waited / loading) : 0;
 }
 

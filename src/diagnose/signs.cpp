@@ -23,14 +23,6 @@ void add_new(std::vector<std::string>& list, const std::vector<std::string>& ite
 
 }  // namespace
 
-const TellingMessage* message_of(const Run& run, std::string_view id) {
-  const TellingMessage* found = nullptr;
-  for (const TellingMessage& each : run.messages) {
-    if (each.id == id && (found == nullptr || found->is_hearsay || !each.is_hearsay)) found = &each;
-  }
-  return found;
-}
-
 std::string quoted(const TellingMessage& message) {
   return (message.origin == Origin::stated ? "stated: " : "it printed: ") + message.text;
 }

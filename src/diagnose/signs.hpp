@@ -6,15 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/messages.hpp"
 #include "diagnose/rule.hpp"
 
 namespace trainpace {
 
-// The latest message with this id, hearsay only for want of any other; or null.
-const TellingMessage* message_of(const Run& run, std::string_view id);
-inline bool has_sign(const Run& run, std::string_view id) { return message_of(run, id) != nullptr; }
-
-// "it printed: ..." or "the text has: ..."
+// "it printed: ..." or "stated: ..."
 std::string quoted(const TellingMessage& message);
 
 // From the catalog's entries for this rule, led by the surest.

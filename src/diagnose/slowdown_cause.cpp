@@ -59,12 +59,7 @@ Surroundings surroundings_of(const Run& run, const Slowdown& slowdown) {
   add_gpu_changes(run, before, after, result);
   const double foreign_before = foreign_cores(host, before).value_or(0);
   const double foreign_after = foreign_cores(host, after).value_or(0);
-  const auto waiting = [&](Span span) {
-    return increase(*run.main_process(), span,
-                    [](const ProcessReading& reading) { return reading.cpu_wait_seconds; })
-               .value_or(0) /
-           span.seconds();
-  };
+  const auto waiting = [&](Span span) { return main_rate(run, span, &ProcessReading::cpu_wait_seconds); };
   // Busy neighbours matter only if no core is left for us.
   result.lost_cores = foreign_after > foreign_before + 0.4 &&
                       (waiting(after) > waiting(before) + 0.1 || idle_cores(host, after).value_or(1) < 0.25);

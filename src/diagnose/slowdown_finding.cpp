@@ -41,7 +41,7 @@ void name_grown_code(const Analysis& analysis, const Slowdown& slowdown, const G
          worker_weights(analysis, analysis.steady_parts(slowdown.before.span))) {
       workers[site] -= seconds / slowdown.before.steps;
     }
-    workers = only(workers, run, [](const Site& site) { return site.activity == DataActivity::loading; });
+    workers = only(workers, run, is_loading);
     if (total_of(workers) > 0) {
       added = workers;
       owner = "in the loader workers, ";

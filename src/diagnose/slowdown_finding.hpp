@@ -7,4 +7,6 @@ namespace trainpace {
 
 Outcome check_slowdown(const Analysis& analysis, Onset onset);
 
+inline bool is_slowdown(const Finding& finding) { return finding.id.ends_with("-slowdown"); }
+
 }  // namespace trainpace

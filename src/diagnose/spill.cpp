@@ -96,8 +96,7 @@ std::vector<Spill> stretches_of(const std::vector<Level>& levels) {
 
 // Loading, validation and the like are no part of a step on the GPU.
 double computing_share(const Run& run, Span span) {
-  SiteWeights weights;
-  if (run.main_process() != nullptr) add_weights(weights, run.main_process()->profile, {&span, 1});
+  const SiteWeights weights = main_weights(run, span);
   const double aside = total_of(only(
       weights, run, [](const Site& site) { return is_side_work(site.phase) || site.phase == Phase::data; }));
   return aside > 0 ? 1 - (aside / total_of(weights)) : 1;
@@ -125,6 +124,13 @@ std::optional<double> step_seconds_in(const Run& run, Span span) {
   return seconds.front();
 }
 
+// Some drivers give WSL a load of 0, whatever runs.
+GpuState believed_state(const Run& run, const Gpu& gpu, Span span) {
+  GpuState state = state_of(gpu, {&span, 1});
+  if (state.load_percent == 0 && value_of(main_host(run).system) == System::wsl) state.load_percent.reset();
+  return state;
+}
+
 // Steps have to slow down with it, while the GPU seems as busy as ever and does less.
 void compare_steps(const Run& run, const Gpu& gpu, Spill& spill) {
   constexpr double kNearSeconds = 120;
@@ -139,7 +145,7 @@ void compare_steps(const Run& run, const Gpu& gpu, Spill& spill) {
                   .end = std::min(spill.span.end, spill.span.start + std::max(kNearSeconds, 20 * *before))};
   auto during = step_seconds_in(run, soon);
   if (!during) during = step_seconds_in(run, spill.span);
-  const GpuState now = state_of(gpu, {&soon, 1});
+  const GpuState now = believed_state(run, gpu, soon);
   const auto watts_before = state_of(gpu, {&lately, 1}).watts;
   const bool does_as_much = now.power_share() > 0.7 && now.watts > 0.9 * watts_before.value_or(0);
   if (during < kMuchSlower * *before || now.is_mostly_idle() || does_as_much) return;
@@ -149,15 +155,12 @@ void compare_steps(const Run& run, const Gpu& gpu, Spill& spill) {
 
 void add_symptoms(const Analysis& analysis, const Gpu& gpu, Spill& spill) {
   const Run& run = *analysis.run;
-  spill.gpu = state_of(gpu, {&spill.span, 1});
+  spill.gpu = believed_state(run, gpu, spill.span);
   const Span training{.start = run.progress.first_step_time.value_or(0), .end = run.seconds};
   constexpr double kEndSeconds = 15;
   spill.share_of_run = spill.span.end >= run.seconds - kEndSeconds
                            ? 1
                            : spill.span.overlap_seconds(training) / std::max(training.seconds(), 1.0);
-  // Some drivers give WSL a load of 0, whatever runs.
-  if (spill.gpu.load_percent == 0 && value_of(main_host(run).system) == System::wsl)
-    spill.gpu.load_percent.reset();
   compare_steps(run, gpu, spill);
   // A rank that waits for another, and a card that is held back, look the same as a starved one.
   const bool is_held_back = gpu_mean(gpu, {&spill.span, 1}, [](const GpuReading& reading) {

@@ -148,10 +148,8 @@ std::string say_fallback_setting(const Run& run) {
   const auto driver = leading_number<int>(value_of(main_host(run).driver).value_or(""));
   return fmt::format(
       "{}in NVIDIA Control Panel, under Manage 3D settings, Program Settings, add {}, set \"CUDA - Sysmem "
-      "Fallback "
-      "Policy\" to \"Prefer No Sysmem Fallback\", and start again. That frees nothing: it turns the slowness "
-      "into an "
-      "out-of-memory error",
+      "Fallback Policy\" to \"Prefer No Sysmem Fallback\", and start again. That frees nothing: it turns the "
+      "slowness into an out-of-memory error",
       driver.value_or(kFirstWithTheSetting) < kFirstWithTheSetting
           ? "update the driver to 546.01 or later; then "
           : "",

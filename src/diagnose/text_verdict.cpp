@@ -7,6 +7,7 @@
 
 #include "catalog/trainers.hpp"
 #include "diagnose/logged_overhead.hpp"
+#include "diagnose/slowdown_finding.hpp"
 #include "diagnose/usage.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -41,11 +42,12 @@ void note_hearsay(const Analysis& analysis, Report& report) {
   if (hearsay.mixes_machines) {
     report.notes.push_back(fmt::format(
         "The text names {} ({}){}. No figure in it can be matched to one machine, so its settings and "
-        "hardware are left out.",
+        "hardware are left out.{}",
         say_count(std::ssize(hearsay.gpus), "GPU"), say_some(hearsay.gpus),
         hearsay.drivers.size() > 1
             ? fmt::format(" and {} drivers ({})", hearsay.drivers.size(), say_some(hearsay.drivers))
-            : ""));
+            : "",
+        report.pace.last_step ? " The pace is that of the last log in it." : ""));
   } else if (hearsay.gpus.size() > 1 && report.facts.gpu.name &&
              analysis.run->hosts.front().gpus.size() == 1) {
     report.notes.push_back(fmt::format("The text names several GPUs ({}). This run is taken to be on the {}.",
@@ -66,12 +68,11 @@ void note_hearsay(const Analysis& analysis, Report& report) {
 }
 
 std::string say_how_to_watch(const Run& run, const Report& report) {
-  if (run.trainer == "sd-scripts" && run.command.empty())
+  if (trainer_named(run.trainer).has_gui && run.command.empty())
     return "train again while this runs in a second window: trainpace watch --open";
   constexpr std::size_t kLongestToRepeat = 120;
   const bool can_repeat = !run.command.empty() && run.command.size() <= kLongestToRepeat;
-  const bool has_slowed = std::ranges::any_of(
-      report.findings, [](const Finding& each) { return each.id.ends_with("-slowdown"); });
+  const bool has_slowed = std::ranges::any_of(report.findings, is_slowdown);
   return fmt::format("run it {} under: trainpace run -- {}",
                      has_slowed ? "until it slows down," : "for two minutes",
                      can_repeat ? run.command : "YOUR TRAINING COMMAND");
@@ -79,10 +80,10 @@ std::string say_how_to_watch(const Run& run, const Report& report) {
 
 void list_next(const Analysis& analysis, Report& report) {
   const Run& run = *analysis.run;
-  const bool is_settled =
-      report.status == Status::problem && report.findings.front().id.find("slowdown") == std::string::npos &&
-      report.findings.front().id != "stall" && report.findings.front().id != "input-bound" &&
-      report.findings.front().id != "host-memory-pressure";
+  const bool is_settled = report.status == Status::problem && !is_slowdown(report.findings.front()) &&
+                          report.findings.front().id != "stall" &&
+                          report.findings.front().id != "input-bound" &&
+                          report.findings.front().id != "host-memory-pressure";
   if (is_settled) return;
   report.next.push_back(say_how_to_watch(run, report));
   if (run.hearsay.mixes_machines)
@@ -101,9 +102,9 @@ void list_next(const Analysis& analysis, Report& report) {
   if (run.hearsay.mixes_machines) return;
   if (run.settings.values.empty() || (analysis.expected && !analysis.expected->knows_the_work))
     report.next.emplace_back("add the launch command or the config file");
-  if (!analysis.expected && !analysis.gpu.name.empty())
+  if (!analysis.expected && report.facts.gpu.name)
     report.next.push_back("see how long it should take: trainpace estimate --model YOUR_MODEL --gpu " +
-                          quoted_for_shell(say_some({analysis.gpu.name})));
+                          quoted_for_shell(say_some({*report.facts.gpu.name})));
 }
 
 }  // namespace
@@ -120,9 +121,7 @@ std::pair<Status, std::string> verdict_on_text(const Analysis& analysis, const R
     return {Status::unknown, "Cannot tell: the text mixes several machines." +
                                  (suspects.empty() ? "" : " First suspect: " + suspects.front()->summary)};
   }
-  const bool has_slowed =
-      std::ranges::any_of(suspects, [](const Finding* each) { return each->id.ends_with("-slowdown"); });
-  if (analysis.has_normal_speed() && !has_slowed) {
+  if (analysis.has_normal_speed() && std::ranges::none_of(report.findings, is_slowdown)) {
     explained.insert(0, "This speed is normal for this GPU. ");
     if (suspects.empty()) return {Status::healthy, explained + "No fault shows in the text."};
   }

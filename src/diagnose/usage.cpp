@@ -44,6 +44,12 @@ std::optional<double> increase(const Process& process, Span span, const ProcessC
   });
 }
 
+double main_rate(const Run& run, Span span, const ProcessCounter& counter) {
+  const Process* main = run.main_process();
+  if (main == nullptr || span.seconds() <= 0) return 0;
+  return increase(*main, span, counter).value_or(0) / span.seconds();
+}
+
 double tree_rate(const Host& host, Span span, const ProcessCounter& counter) {
   double sum = 0;
   for (const Process& process : host.processes) sum += increase(process, span, counter).value_or(0);

@@ -21,6 +21,7 @@ std::optional<double> cpu_seconds(const ProcessReading& reading);
 
 // How much a counter rose within the span. Empty if it was never read.
 std::optional<double> increase(const Process& process, Span span, const ProcessCounter& counter);
+double main_rate(const Run& run, Span span, const ProcessCounter& counter);
 // Per second, and summed over the host's processes.
 double tree_rate(const Host& host, Span span, const ProcessCounter& counter);
 std::optional<double> machine_rate(const Host& host, Span span, const MachineCounter& counter);

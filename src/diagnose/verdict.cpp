@@ -7,6 +7,7 @@
 
 #include "catalog/trainers.hpp"
 #include "diagnose/gpu_verdict.hpp"
+#include "diagnose/slowdown_finding.hpp"
 #include "diagnose/text_verdict.hpp"
 #include "diagnose/usage.hpp"
 #include "model/profile.hpp"
@@ -96,14 +97,12 @@ void note_steps(const Analysis& analysis, Report& report) {
     case StepSource::heartbeat:
       report.notes.emplace_back(
           "Steps were not visible: the run printed no step counter, and its steps are too short to count in "
-          "its stacks. "
-          "A tqdm bar or a line such as \"step 12 loss 0.5\" would give the pace.");
+          "its stacks. A tqdm bar or a line such as \"step 12 loss 0.5\" would give the pace.");
       break;
     case StepSource::none:
       if (run.stacks.available && (run.seconds >= kEnoughSeconds || run.attachment)) {
-        SiteWeights weights;
         const Span recent{.start = run.seconds / 2, .end = run.seconds};
-        add_weights(weights, run.main_process()->profile, {&recent, 1});
+        const SiteWeights weights = main_weights(run, recent);
         if (weights.empty()) break;
         report.notes.push_back(fmt::format("Over the last {}, the process was mostly in {}.",
                                            say_duration(recent.seconds()), say_path(hot_path(weights, run))));
@@ -206,7 +205,7 @@ std::pair<Status, std::string> without_findings(const Analysis& analysis) {
 std::pair<Status, std::string> with_finding(const Finding& first) {
   if (first.confidence == Confidence::possible)
     return {Status::unknown, first.summary + " That may or may not be a fault."};
-  if (!first.speedup || first.id.ends_with("-slowdown")) return {Status::problem, first.summary};
+  if (!first.speedup || is_slowdown(first)) return {Status::problem, first.summary};
   return {Status::problem, fmt::format("{} Fixing that could make it up to {} faster.", first.summary,
                                        say_factor(*first.speedup))};
 }

@@ -5,19 +5,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/trainers.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
 namespace {
 
-struct Change {
+struct Tweak {
   std::string words;
   Flags flags;
   // What it costs besides time, as the slowdown that one would take to avoid it.
   double reluctance = 1.02;
 };
 
-Change both(const Change& first, const Change& second) {
+Tweak both(const Tweak& first, const Tweak& second) {
   return {.words = first.words.empty() ? second.words : first.words + ", " + second.words,
           .flags = overridden(first.flags, second.flags),
           .reluctance = first.reluctance * second.reluctance};
@@ -34,7 +35,7 @@ bool leaves_room(const Job& job, const Cost& cost) {
   return cost.memory.total() <= kFullestAdvised * job.card.memory_gib * kGibibyte;
 }
 
-Variant variant_of(const Change& change, const Cost& cost, const Cost& before) {
+Variant variant_of(const Tweak& change, const Cost& cost, const Cost& before) {
   return {.words = change.words,
           .flags = spelled_flags(change.flags),
           .speedup = cost.samples_per_second / before.samples_per_second,
@@ -46,10 +47,10 @@ std::string whole(double number) { return fmt::format("{:.0f}", number); }
 bool has_attention(const Job& job) { return job.model.stack.layers > 0 || !job.model.depths.empty(); }
 
 // These leave what is learned as it is.
-std::vector<Change> free_changes(const Job& job) {
-  std::vector<Change> changes;
-  // Coqui's TensorFlow 1 has no bf16.
-  const char* const half = job.model.design == Design::recurrent_speech ? "fp16" : job.card.half_precision();
+std::vector<Tweak> free_changes(const Job& job) {
+  std::vector<Tweak> changes;
+  // A model that comes with its own trainer has that one's name.
+  const char* const half = trainer_named(job.model.name).lacks_bf16 ? "fp16" : job.card.half_precision();
   if (!job.is_16_bit()) {
     changes.push_back({.words = "mixed precision", .flags = {{"precision", half}}});
   } else if (job.precision == Precision::bf16 && !job.card.bf16_flops) {
@@ -66,19 +67,17 @@ std::vector<Change> free_changes(const Job& job) {
   return changes;
 }
 
-Change without_text_encoder() {
+Tweak without_text_encoder() {
   return {
       .words = "no training of the text encoder", .flags = {{"text-encoder", "cached"}}, .reluctance = 1.4};
 }
 
-Change fused_loss() {
-  return {.words = "a fused loss", .flags = {{"fused-loss", "true"}}, .reluctance = 1.1};
-}
+Tweak fused_loss() { return {.words = "a fused loss", .flags = {{"fused-loss", "true"}}, .reluctance = 1.1}; }
 
 // Of each group, a way to fit takes one at most.
-std::vector<std::vector<Change>> savings(const Job& job) {
-  std::vector<std::vector<Change>> groups;
-  for (const Change& change : free_changes(job)) groups.push_back({change});
+std::vector<std::vector<Tweak>> savings(const Job& job) {
+  std::vector<std::vector<Tweak>> groups;
+  for (const Tweak& change : free_changes(job)) groups.push_back({change});
   if (!job.recomputes && !job.model.measured)
     groups.push_back({{.words = "recomputation", .flags = {{"grad-checkpointing", "true"}}}});
   if (job.model.design == Design::decoder && !job.fuses_loss) groups.push_back({fused_loss()});
@@ -90,7 +89,7 @@ std::vector<std::vector<Change>> savings(const Job& job) {
   if (job.gpus > 1 && !job.shards_weights())
     groups.push_back({{.words = "sharding", .flags = {{"parallel", "fsdp"}}, .reluctance = 1.1}});
   if (!has_attention(job)) return groups;
-  std::vector<Change> lighter;
+  std::vector<Tweak> lighter;
   const double adapting = job.method == Method::full ? 3 : 1;
   const char* const lora = job.method == Method::full ? "LoRA on " : "";
   const char* const half = job.card.half_precision();
@@ -114,8 +113,8 @@ std::vector<std::vector<Change>> savings(const Job& job) {
 }
 
 // A smaller batch keeps the samples of a step. A smaller sample is the last resort.
-std::vector<std::vector<Change>> reductions(const Job& job) {
-  std::vector<std::vector<Change>> groups(2);
+std::vector<std::vector<Tweak>> reductions(const Job& job) {
+  std::vector<std::vector<Tweak>> groups(2);
   for (auto batch = static_cast<std::int64_t>(job.batch) / 2; batch >= 1; batch /= 2) {
     const double accumulation =
         std::min(1e6, std::round(job.accumulation * job.batch / static_cast<double>(batch)));
@@ -140,24 +139,24 @@ std::vector<std::vector<Change>> reductions(const Job& job) {
   return groups;
 }
 
-std::vector<Change> combinations(const std::vector<std::vector<Change>>& groups) {
-  std::vector<Change> all{{.reluctance = 1}};
-  for (const std::vector<Change>& group : groups) {
+std::vector<Tweak> combinations(const std::vector<std::vector<Tweak>>& groups) {
+  std::vector<Tweak> all{{.reluctance = 1}};
+  for (const std::vector<Tweak>& group : groups) {
     const std::size_t before = all.size();
-    for (const Change& change : group) {
+    for (const Tweak& change : group) {
       for (std::size_t index = 0; index < before; ++index) all.push_back(both(all[index], change));
     }
   }
   return all;
 }
 
-std::optional<BestUse> best_among(const Job& job, const Flags& flags, const Change& always,
-                                  const std::vector<std::vector<Change>>& choices) {
+std::optional<BestUse> best_among(const Job& job, const Flags& flags, const Tweak& always,
+                                  const std::vector<std::vector<Tweak>>& choices) {
   const Cost before = cost_of(job);
   std::optional<BestUse> best;
   double least = 0;
-  for (const Change& choice : combinations(choices)) {
-    const Change change = choice.flags.empty() ? always : both(always, choice);
+  for (const Tweak& choice : combinations(choices)) {
+    const Tweak change = choice.flags.empty() ? always : both(always, choice);
     auto use = at_best_batch(changed(job, flags, change.flags));
     if (!use || (best && choice.reluctance * use->seconds_per_sample.typical >= least)) continue;
     least = choice.reluctance * use->seconds_per_sample.typical;
@@ -173,13 +172,13 @@ std::optional<BestUse> best_among(const Job& job, const Flags& flags, const Chan
 
 std::vector<Variant> ways_to_fit(const Job& job, const Flags& flags) {
   struct Way {
-    Change change;
+    Tweak change;
     Cost cost;
   };
   auto groups = savings(job);
   for (const auto& group : reductions(job)) groups.push_back(group);
   std::vector<Way> ways;
-  for (const Change& change : combinations(groups)) {
+  for (const Tweak& change : combinations(groups)) {
     if (const Cost cost = cost_of(changed(job, flags, change.flags)); leaves_room(job, cost))
       ways.push_back({.change = change, .cost = cost});
   }
@@ -208,21 +207,21 @@ std::vector<Variant> ways_to_fit(const Job& job, const Flags& flags) {
 }
 
 std::vector<Variant> gains_for(const Job& job, const Flags& flags) {
-  std::vector<Change> changes = free_changes(job);
+  std::vector<Tweak> changes = free_changes(job);
   if (job.recomputes)
     changes.push_back({.words = "no recomputation", .flags = {{"grad-checkpointing", "false"}}});
   if (job.text_encoder == Companion::trained) changes.push_back(without_text_encoder());
   if (!job.compiles && job.card.capability >= 7 && job.model.design != Design::recurrent_speech)
     changes.push_back({.words = "torch.compile, where it works", .flags = {{"compile", "true"}}});
   if (const auto best = at_best_batch(job); best && static_cast<double>(best->batch) > job.batch) {
-    Change& larger = changes.emplace_back(
-        Change{.words = "a larger batch", .flags = {{"batch", std::to_string(best->batch)}}});
+    Tweak& larger = changes.emplace_back(
+        Tweak{.words = "a larger batch", .flags = {{"batch", std::to_string(best->batch)}}});
     const double accumulation = std::round(job.accumulation * job.batch / static_cast<double>(best->batch));
     if (job.accumulation > 1) larger.flags["grad-accum"] = whole(std::max(1.0, accumulation));
   }
   const Cost before = cost_of(job);
   std::vector<Variant> gains;
-  for (const Change& change : changes) {
+  for (const Tweak& change : changes) {
     const Cost cost = cost_of(changed(job, flags, change.flags));
     constexpr double kWorthSaying = 1.1;
     if (leaves_room(job, cost) && cost.samples_per_second >= kWorthSaying * before.samples_per_second)
@@ -256,9 +255,9 @@ std::optional<BestUse> at_best_batch(const Job& job, std::int64_t limit) {
 }
 
 std::optional<BestUse> best_use(const Job& job, const Flags& flags) {
-  Change always{.reluctance = 1};
-  for (const Change& change : free_changes(job)) always = both(always, change);
-  std::vector<std::vector<Change>> choices{
+  Tweak always{.reluctance = 1};
+  for (const Tweak& change : free_changes(job)) always = both(always, change);
+  std::vector<std::vector<Tweak>> choices{
       {{.words = job.recomputes ? "no recomputation" : "recomputation",
         .flags = {{"grad-checkpointing", job.recomputes ? "false" : "true"}}}}};
   // The trainers of diffusion models do not shard, nor does Coqui's.
@@ -268,8 +267,8 @@ std::optional<BestUse> best_use(const Job& job, const Flags& flags) {
   if (auto best = best_among(job, flags, always, choices)) return best;
   // Only then what costs more than time, short of another method.
   choices = savings(changed(job, flags, always.flags));
-  for (std::vector<Change>& group : choices) {
-    std::erase_if(group, [&](const Change& each) {
+  for (std::vector<Tweak>& group : choices) {
+    std::erase_if(group, [&](const Tweak& each) {
       return (job.method == Method::full && each.flags.contains("method")) || each.flags.contains("parallel");
     });
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "catalog/messages.hpp"
 #include "catalog/models.hpp"
 #include "catalog/trainers.hpp"
 
@@ -20,11 +21,6 @@ void copy_settings(const Run& run, std::initializer_list<std::pair<Setting, cons
     if (value.number || !value.word.empty())
       flags[name] = value.word.empty() ? std::to_string(*value.number) : value.word;
   }
-}
-
-bool has_message(const Run& run, std::string_view id) {
-  return std::ranges::any_of(
-      run.messages, [&](const TellingMessage& message) { return message.id == id && !message.is_hearsay; });
 }
 
 std::set<std::string> models_shown(const Run& run, bool as_hearsay) {
@@ -58,9 +54,9 @@ std::optional<NamedModel> model_of(const Run& run) {
   if (!model) model = catalog_model(run.trainer);
   if (model) return NamedModel{.model = as_trained_by(run, *model)};
   auto said = models_shown(run, true);
-  // Its later models announce themselves, and are trained at more.
-  if (said.empty() && run.trainer == "sd-scripts" && run.settings.number(Setting::resolution) == 512)
-    said = {"sd1.5"};
+  if (const std::string& usual = trainer_named(run.trainer).model_at_512;
+      said.empty() && !usual.empty() && run.settings.number(Setting::resolution) == 512)
+    said = {usual};
   if (said.size() != 1) return std::nullopt;
   return NamedModel{.model = as_trained_by(run, catalog_model(*said.begin()).value()), .is_hearsay = true};
 }
@@ -87,8 +83,7 @@ Flags job_flags_of(const Run& run) {
                  {Setting::channels_last, "channels-last"}},
                 flags);
   const Settings& settings = run.settings;
-  // Anywhere else, that is a process's rank.
-  if (run.trainer == "diffusers" && run.set_up.contains("option:rank"))
+  if (trainer_named(run.trainer).rank_is_lora && run.set_up.contains("option:rank"))
     flags["lora-rank"] = value_in(run.set_up, "option:rank");
   if (settings.values.contains(Setting::cached_latents))
     flags["encode-images"] = settings.is(Setting::cached_latents, "false") ? "true" : "false";
@@ -101,7 +96,8 @@ Flags job_flags_of(const Run& run) {
   if (ranks > 1) flags["gpus"] = std::to_string(ranks);
   if (trainer_named(run.trainer).batch_is_for_all_devices && batch > 0)
     flags["batch"] = std::to_string(std::max<std::int64_t>(1, batch / std::max<std::int64_t>(1, ranks)));
-  if (has_message(run, "trains-all-weights") && !flags.contains("lora-rank"))
+  if (const TellingMessage* sign = message_of(run, "trains-all-weights");
+      sign != nullptr && !sign->is_hearsay && !flags.contains("lora-rank"))
     flags.try_emplace("method", "full");
   // Configs keep the keys of what they have turned off.
   if (settings.is(Setting::method, "full") && !settings.is(Setting::weights, "bf16") &&

@@ -30,6 +30,8 @@ Architecture anchored(Architecture model, const Card& card, double step_seconds)
 // Whether this is the very job that the pace was measured on.
 bool is_as_measured(const Job& job);
 
+void note_what_was_measured(const Architecture& model, Estimate& answer);
+
 // The rest are for a job whose model is measured. The workload has both passes, as one that is run once.
 Workload measured_workload(const Job& job, const Constants& constants);
 Size measured_size(const Job& job);

@@ -19,8 +19,9 @@ constexpr double kSettledSteps = 5;
 constexpr double kLatestFirstVerdictSeconds = 180;
 constexpr double kNoStepsSeconds = 300;
 // With the time that a spill takes to show, and a second look, this is well within a minute.
-constexpr double kLongestWaitSeconds = 25;
+constexpr double kGlanceSeconds = 25;
 constexpr double kSecondLookSeconds = 5;
+constexpr double kCalmWaitSeconds = 200;
 
 double silent_seconds(const Recording& recording) {
   const double now = recording.header.recorded_until;
@@ -52,9 +53,13 @@ void tell(const Finding& finding, News& news) {
 
 }  // namespace
 
-bool Announcer::is_due(const Recording& recording) const {
+bool Announcer::is_due(const Recording& recording) {
   const double now = recording.header.recorded_until;
-  if (now - last_look_ >= (seen_once_.empty() ? kLongestWaitSeconds : kSecondLookSeconds)) return true;
+  if (!seen_once_.empty() && now - last_look_ >= kSecondLookSeconds) return true;
+  if (now - std::max(last_glance_, last_look_) >= kGlanceSeconds) {
+    last_glance_ = now;
+    if (!calm_.holds(recording) || now - last_look_ >= kCalmWaitSeconds) return true;
+  }
   if (now < next_look_) return false;
   if (!gave_first_verdict_ && now >= kSettledSeconds) return true;
   return silent_seconds(recording) >= kShortestStallSeconds;
@@ -87,13 +92,13 @@ void Announcer::tell_of_findings(const Report& report, News& news) {
 
 News Announcer::look(const Recording& recording) {
   const Run run = derive_run(recording);
-  const Report report = diagnose(run);
+  News news{.report = diagnose(run)};
+  const Report& report = news.report;
   const double now = last_look_ = recording.header.recorded_until;
   const double silent = silent_seconds(recording);
   // Each look comes a tenth later than the last, so a long wait costs few of them.
   next_look_ = now + std::max(1.0, (silent >= kShortestStallSeconds ? silent : std::min(now, 300.0)) / 10);
 
-  News news;
   tell_of_stall(run, report, news);
   const bool is_stalled = told_.contains("stall") && silent >= kShortestStallSeconds;
   if (!gave_first_verdict_ && !is_stalled && has_settled(report)) {

@@ -9,6 +9,7 @@
 
 #include "model/recording.hpp"
 #include "model/report.hpp"
+#include "monitor/calm.hpp"
 #include "render/text_style.hpp"
 
 namespace trainpace {
@@ -16,6 +17,7 @@ namespace trainpace {
 struct News {
   std::string lines;              // whole ones, or nothing
   std::vector<Finding> findings;  // those that they tell of
+  Report report;
 };
 
 class Announcer {
@@ -23,7 +25,7 @@ class Announcer {
   explicit Announcer(const TextStyle& style = {}) : style_(style) {}
 
   // Whether a look is worth its cost. Diagnosing takes a copy of the whole run.
-  [[nodiscard]] bool is_due(const Recording& recording) const;
+  [[nodiscard]] bool is_due(const Recording& recording);
   News look(const Recording& recording);
   // The serious findings of the last verdict that no look has told of.
   [[nodiscard]] std::vector<Finding> untold(const Report& report) const;
@@ -35,6 +37,8 @@ class Announcer {
   TextStyle style_;
   double next_look_ = 0;
   double last_look_ = 0;
+  double last_glance_ = 0;
+  Calm calm_;
   bool gave_first_verdict_ = false;
   bool said_no_steps_ = false;
   std::optional<double> announced_stall_start_;

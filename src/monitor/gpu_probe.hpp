@@ -30,6 +30,7 @@ class GpuProbe {
 
   // Never waits. Starts the helper, or starts it again, when that is due.
   void poll(ProcessTree& tree, double now);
+  [[nodiscard]] Pid helper_pid() const { return helper_ ? helper_->pid() : 0; }
 
  private:
   void take_line(std::string_view line, const ProcessTree& tree);

@@ -81,8 +81,10 @@ class Session {
   }
 
   std::unique_ptr<WatchedJob> begin_anew() {
-    return std::exchange(job_,
-                         std::make_unique<WatchedJob>(subject_, job_->lasting_processes(), number_ > 1));
+    auto before =
+        std::exchange(job_, std::make_unique<WatchedJob>(subject_, job_->lasting_processes(), number_ > 1));
+    if (const Pid helper = before->recorder().gpu_helper()) job_->recorder().leave_out(helper);
+    return before;
   }
 
   void follow_launcher() {

@@ -18,6 +18,15 @@ constexpr double kLongestBucketSeconds = 1;
 // A longer gap between ticks means that we were stopped too, as when a scheduler suspends the job.
 constexpr double kLongestTickSeconds = 5;
 
+// So short that even the finest samples miss most of them.
+bool are_steps_past_counting(const Recording& recording) {
+  constexpr std::int64_t kFewestCycles = 200;
+  if (recording.points.empty()) return false;
+  const CounterPoint& last = recording.points.back();
+  return recording.counters[last.counter].kind == CounterKind::stack_cycle &&
+         last.advanced >= kFewestCycles && 3 * last.updates < last.advanced;
+}
+
 }  // namespace
 
 Recorder::Recorder(const Subject& subject, double origin)
@@ -110,6 +119,10 @@ void Recorder::track_pauses(double now) {
   if (!was_paused && !is_paused_ && now - last_tick_ < kLongestTickSeconds) return;
   if (!was_paused) {
     stacks_.close_bucket(last_tick_);
+    // A throttle such as cpulimit stops the job again and again.
+    constexpr std::size_t kMostPauses = 200;
+    if (auto& pauses = recording_.pauses; pauses.size() >= kMostPauses)
+      pauses.erase(std::ranges::min_element(pauses, {}, &Span::seconds));
     recording_.pauses.push_back({.start = last_tick_});
   }
   last_pause_is_presumed_ = !was_paused && !is_paused_;
@@ -137,7 +150,8 @@ double Recorder::sampling_interval(double now) {
       now < kEarlySeconds || (training_seen_at_ && now < *training_seen_at_ + kEarlyTrainingSeconds);
   double hertz = is_early ? 100 : 10;
   // With no progress on the console, steps are counted in the stacks, which takes finer samples.
-  if (stacks_.has_seen_training() && !counters_.console_follows_steps() && !inspection_.has_seen_steps())
+  if (stacks_.has_seen_training() && !counters_.console_follows_steps() && !inspection_.has_seen_steps() &&
+      (is_early || !are_steps_past_counting(recording_)))
     hertz = 200;
   // Jitter keeps the samples from locking onto the training loop.
   return std::uniform_real_distribution(0.5, 1.5)(jitter_) / hertz;

@@ -45,6 +45,7 @@ class Recorder {
   // For a process of our own, with its descendants.
   void leave_out(Pid pid) { tree_.leave_out(pid); }
 
+  [[nodiscard]] Pid gpu_helper() const { return gpus_.helper_pid(); }
   Recording& recording() { return recording_; }
   [[nodiscard]] const ProcessTree& tree() const { return tree_; }
   [[nodiscard]] bool has_seen_training() const {

@@ -139,6 +139,9 @@ bool WatchedJob::gives_way_to_new_job() {
   if (has_trained_) return false;
   const Recording& recording = recorder_.recording();
   const auto& live = recorder_.tree().live();
+  std::erase_if(known_pythons_, [&](std::uint64_t serial) {
+    return std::ranges::none_of(live, [&](const auto& entry) { return entry.second.serial == serial; });
+  });
   bool has_new_python = false;
   for (const auto& [pid, process] : live) {
     if (recording.processes[process.slot].python_version.empty() ||

@@ -20,8 +20,7 @@ bool set_counter(std::string_view label, std::string_view value, std::string_vie
 
 void set_time(Field field, std::string_view text, LogLine& line) {
   if (const auto duration = duration_at(text))
-    line.figures.add(field,
-                     {.value = duration->seconds, .resolution = duration->resolution, .has_unit = true});
+    line.figures.add(field, {.value = duration->seconds, .resolution = duration->resolution});
 }
 
 std::string_view before(const Groups& groups, std::string_view text) {
@@ -141,8 +140,7 @@ bool read_yolo_columns(std::string_view label, LogLine& line) {
   line.progress->label = "train";
   line.progress->epoch = count_of((*groups)[1]);
   line.progress->total_epochs = count_of((*groups)[2]);
-  line.figures.add(Field::gpu_memory,
-                   {.value = measure_of((*groups)[3]).value_or(0) * 1024, .has_unit = true});
+  line.figures.add(Field::gpu_memory, {.value = measure_of((*groups)[3]).value_or(0) * 1024});
   for (const std::string_view part : split((*groups)[4], ' '))
     line.figures.add(Field::loss_part, {.value = measure_of(part).value_or(0)});
   return true;
@@ -161,13 +159,15 @@ bool read_yolo_row(std::string_view text, LogLine& line) {
 void read_split_timer(std::string_view text, LogLine& line) {
   static const Pattern kOnGpu = compile_pattern(R"(([\d.]+)\([\d.]+s r([\d.]+)\)s/it)");
   static const Pattern kBracketed = compile_pattern(R"(time \(data\): ([\d.]+) \(([\d.]+)\))");
+  constexpr double kLongestSeconds = 1e9;
   auto groups = search(text, kOnGpu);
   if (!groups) groups = search(text, kBracketed);
   if (!groups) return;
   for (const auto& [field, group] :
        {std::pair(Field::seconds_per_step, 1U), {Field::step_time, 1U}, {Field::data_time, 2U}}) {
-    if (measure_of(groups->at(group)) > 0)
-      line.figures.add(field, {.value = measure_of(groups->at(group)).value_or(0), .has_unit = true});
+    const double seconds = measure_of(groups->at(group)).value_or(0);
+    if (seconds > 1 / kLongestSeconds && seconds < kLongestSeconds)
+      line.figures.add(field, {.value = seconds});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "read/console_lines.hpp"
 
+#include <cstdint>
 #include <cstring>
 
 #include "model/text.hpp"
@@ -7,7 +8,6 @@
 namespace trainpace {
 namespace {
 
-constexpr char kEscape = '\x1b';
 constexpr double kQuietSeconds = 0.05;
 
 // Up to the first control character. Eight bytes are tried at once, since all of a log passes through here.
@@ -26,37 +26,21 @@ std::size_t plain_length(std::string_view bytes) {
 
 void ConsoleLines::feed(std::string_view bytes, double time) {
   while (!bytes.empty()) {
-    if (const std::size_t plain = state_ == State::text ? plain_length(bytes) : 0; plain > 0) {
+    if (const std::size_t plain = codes_.is_in_text() ? plain_length(bytes) : 0; plain > 0) {
       append(bytes.substr(0, plain), time);
       bytes.remove_prefix(plain);
       continue;
     }
     const char byte = bytes.front();
     bytes.remove_prefix(1);
-    if (byte == '\n') state_ = State::text;  // a broken escape code must not swallow the rest
-    switch (state_) {
-      case State::text:
-        on_text(byte, time);
-        break;
-      case State::escape:
-        state_ = byte == '[' ? State::control_sequence : State::text;
-        if (byte == ']') state_ = State::system_command;
-        break;
-      case State::control_sequence:
-        on_control_sequence(byte);
-        break;
-      case State::system_command:
-        if (byte == '\a') state_ = State::text;
-        if (byte == kEscape) state_ = State::escape;
-        break;
-    }
+    const EscapeCodes::Role role = codes_.take(byte);
+    if (role == EscapeCodes::Role::text) on_text(byte, time);
+    if (role == EscapeCodes::Role::command) on_control_sequence(byte);
   }
 }
 
 void ConsoleLines::on_text(char byte, double time) {
-  if (byte == kEscape) {
-    state_ = State::escape;
-  } else if (byte == '\n' || byte == '\r' || byte == '\b') {
+  if (byte == '\n' || byte == '\r' || byte == '\b') {
     end_line();
     is_frame_ = byte != '\n';
   } else {
@@ -72,8 +56,6 @@ void ConsoleLines::append(std::string_view text, double time) {
 }
 
 void ConsoleLines::on_control_sequence(char byte) {
-  if (byte < '@' || byte > '~') return;
-  state_ = State::text;
   if (byte == 'A' && !line_.empty()) ++depth_;
   if (byte == 'K') is_frame_ = true;
   if (byte == 'G') {
@@ -101,7 +83,7 @@ void ConsoleLines::finish() {
 }
 
 void ConsoleLines::skip_gap() {
-  state_ = State::text;
+  codes_.reset();
   is_cut_ = true;
 }
 

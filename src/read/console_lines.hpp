@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
+
+#include "read/escape_codes.hpp"
 
 namespace trainpace {
 
@@ -32,8 +33,6 @@ class ConsoleLines {
   void skip_gap();
 
  private:
-  enum class State : std::uint8_t { text, escape, control_sequence, system_command };
-
   void on_text(char byte, double time);
   void append(std::string_view text, double time);
   void on_control_sequence(char byte);
@@ -41,7 +40,7 @@ class ConsoleLines {
 
   std::function<void(const ConsoleLine&)> on_line_;
   std::size_t longest_line_;
-  State state_ = State::text;
+  EscapeCodes codes_;
   std::string line_;
   double time_ = 0;
   int depth_ = 0;

@@ -190,10 +190,7 @@ Run described_run(Statements& statements, Range lead, Range own) {
   }
   run.progress.host_memory_mib = ram_readings(statements, host);
   run.uses_gpu = !host.gpus.empty();
-  const auto has_message = [&](std::string_view id) {
-    return std::ranges::count(run.messages, id, &TellingMessage::id) > 0;
-  };
-  if (has_message("tensorflow-has-gpu") && !has_message("pytorch")) run.gpu_pool_owner = "TensorFlow";
+  if (has_sign(run, "tensorflow-has-gpu") && !has_sign(run, "pytorch")) run.gpu_pool_owner = "TensorFlow";
   return run;
 }
 

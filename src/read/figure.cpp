@@ -62,8 +62,7 @@ std::optional<Figure> time_in(const LabelledNumber& number, const LabelMeaning& 
   if (!number.unit.empty() || number.total) return std::nullopt;
   if (number.duration) {
     const double written = number.number.as_measure();
-    Figure figure{
-        .value = number.duration->seconds, .resolution = number.duration->resolution, .has_unit = true};
+    Figure figure{.value = number.duration->seconds, .resolution = number.duration->resolution};
     if (number.average && written > 0) figure.average = *number.average * figure.value / written;
     return figure;
   }
@@ -75,17 +74,15 @@ std::optional<Figure> time_in(const LabelledNumber& number, const LabelMeaning& 
   const double unit = meaning.names_unit ? meaning.scale : scale.value_or(1);
   return Figure{.value = (unit < 1 ? number.number.value : number.number.as_measure()) * unit,
                 .resolution = number.number.resolution * unit,
-                .average = number.average ? std::optional(*number.average * unit) : std::nullopt,
-                .has_unit = meaning.names_unit || scale};
+                .average = number.average ? std::optional(*number.average * unit) : std::nullopt};
 }
 
 std::optional<Figure> memory_in(const LabelledNumber& number, const LabelMeaning& meaning) {
   if (number.duration || number.unit == "%") return std::nullopt;
   if (const auto unit = mebibytes_in_unit(number.unit)) {
-    return Figure{.value = (*unit > 1 ? number.number.as_measure() : number.number.value) * *unit,
-                  .has_unit = true};
+    return Figure{.value = (*unit > 1 ? number.number.as_measure() : number.number.value) * *unit};
   }
-  if (meaning.names_unit) return Figure{.value = number.number.value * meaning.scale, .has_unit = true};
+  if (meaning.names_unit) return Figure{.value = number.number.value * meaning.scale};
   // Without a unit, no training holds under 200 MiB, and no card has 200 GiB.
   constexpr double kMostGibibytes = 200;
   return Figure{.value = number.number.value * (number.number.value < kMostGibibytes ? 1024 : 1)};
@@ -114,7 +111,8 @@ std::optional<Figure> figure_in(const LabelledNumber& number, const LabelMeaning
                : std::nullopt;
   }
   const double plain = field == Field::samples_per_second ? value.value : value.as_measure();
-  if (is_rate(field) && plain <= 0) return std::nullopt;
+  constexpr double kSlowestRate = 1e-9;
+  if (is_rate(field) && plain < kSlowestRate) return std::nullopt;
   return Figure{.value = plain * meaning.scale, .resolution = value.resolution * meaning.scale};
 }
 

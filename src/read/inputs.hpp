@@ -30,8 +30,8 @@ struct Input {
 
 class Inputs {
  public:
-  // Goes by the content; the name only tells TOML from YAML. `head` is what has been read of the stream
-  // already. Throws BadInput if it is empty or binary.
+  // Goes by the content; the name tells configs, notebooks and validation events. `head` is what has been
+  // read of the stream already. Throws BadInput if it is empty or binary.
   void read(const std::string& name, std::istream& stream, std::string head = "");
   void add_note(const std::string& note) { statements_.add_note(note); }
 

@@ -140,7 +140,8 @@ class Scanner {
     std::size_t close = first + average->length;
     if (at(close) == 's') ++close;
     if (at(close) != ')') return;
-    found.average = average->as_measure();
+    constexpr double kLargest = 1e12;
+    if (average->value >= 0 && average->value < kLargest) found.average = average->as_measure();
     position_ = close + 1;
   }
 

@@ -145,7 +145,10 @@ double seconds_between(const Timestamp& earlier, const Timestamp& later) {
     const auto from = day_number(earlier, is_month_first);
     const auto to = day_number(later, is_month_first);
     if (!from || !to) continue;
-    const double seconds = ((*to - *from) * kDay) + within_day;
+    // Dates without a year are put in 2000, but most years have no day after this one.
+    constexpr double kFebruary28 = 11015;
+    const bool skips_leap_day = later.year == 0 && *from == kFebruary28 && *to == kFebruary28 + 2;
+    const double seconds = ((*to - *from - (skips_leap_day ? 1 : 0)) * kDay) + within_day;
     if (!closest || std::abs(seconds) < std::abs(*closest)) closest = seconds;
   }
   // Without a year or a date, a large step back is the turn of the year, or midnight.

@@ -74,8 +74,8 @@ class FigureReader {
     // "(0/8)" is a rank.
     if (!count || line_->progress || (is_in_parentheses(number) && previous_field_ != Field::epoch))
       return Field::none;
-    const bool follows =
-        previous_ && number.label.empty() && previous_->number.is_whole && !previous_->duration;
+    const bool follows = previous_ && number.label.empty() && previous_->number.is_whole &&
+                         previous_->number.as_count() && !previous_->duration;
     const bool is_pair = follows && start_of(previous_->text, text_) < 4 && contains_match(text_, kPair);
     const bool is_staged = previous_ && (contains_match(previous_->label, kStage) ||
                                          (previous_->label.empty() && previous_->is_bracketed));

@@ -30,7 +30,6 @@ struct Figure {
   double value = 0;  // in seconds or MiB, where it has a unit
   double resolution = 0;
   std::optional<double> average;  // "0.55 (12.3)"
-  bool has_unit = false;
 };
 
 class Figures {

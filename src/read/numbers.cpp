@@ -57,7 +57,8 @@ std::optional<Duration> clock_at(std::string_view text) {
 // "3m" or "4.2 sec".
 std::optional<Duration> quantity_at(std::string_view text, double& unit_seconds) {
   const auto number = is_digit(at(text, 0)) ? number_at(text) : std::nullopt;
-  if (!number) return std::nullopt;
+  constexpr double kLargest = 1e12;
+  if (!number || number->value >= kLargest) return std::nullopt;
   const std::size_t first = number->length + (at(text, number->length) == ' ' ? 1 : 0);
   std::size_t end = first;
   while (is_letter(at(text, end))) ++end;

@@ -45,15 +45,17 @@ bool starts_like_a_report(std::string_view head) {
 std::optional<PastRun> read_saved_report(std::string_view bytes, const std::string& name) try {
   if (!starts_like_a_report(bytes.substr(0, 256))) return std::nullopt;
   // One that was pasted may have a fence or a remark around it.
-  const std::string text = Decoder(bytes).decode(bytes);
+  const std::string text = Decoder(bytes.substr(0, 256)).decode(bytes);
   const Json root = Json::parse(text.substr(text.find('{'), text.rfind('}') + 1 - text.find('{')));
   if (!root.contains("baseline")) throw BadInput(fmt::format("{} is a report, but not of a run", name));
-  const Json verdict = root.value("verdict", Json::object());
-  const Json findings = root.value("findings", Json::array());
-  const bool has_problem = verdict.value("status", "") == "problem" && !findings.empty();
-  return PastRun{.status = verdict.value("status", "unknown"),
-                 .summary = verdict.value("summary", ""),
-                 .first_finding = has_problem ? findings.front().value("id", "") : "",
+  // By path, since copying a deeply nested value would overflow the stack.
+  const auto word = [&](const char* path, const char* fallback) {
+    return root.value(Json::json_pointer(path), std::string(fallback));
+  };
+  const std::string status = word("/verdict/status", "unknown");
+  return PastRun{.status = status,
+                 .summary = word("/verdict/summary", ""),
+                 .first_finding = status == "problem" ? word("/findings/0/id", "") : "",
                  .baseline = baseline_in(root["baseline"])};
 } catch (const Json::exception&) {
   throw BadInput(fmt::format("{} is a report that is cut short or damaged", name));

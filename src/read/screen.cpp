@@ -10,7 +10,6 @@
 namespace trainpace {
 namespace {
 
-constexpr char kEscape = '\x1b';
 constexpr int kLargestSide = 2000;
 // Shorter than the time between two frames, and longer than that between two parts of one.
 constexpr double kPauseSeconds = 0.012;
@@ -32,26 +31,10 @@ void Screen::feed(std::string_view bytes, double time) {
   settle(time);
   time_ = time;
   for (const char byte : bytes) {
-    switch (state_) {
-      case State::text:
-        on_text(byte);
-        break;
-      case State::escape:
-        state_ = byte == '[' ? State::control_sequence : State::text;
-        if (byte == ']') state_ = State::system_command;
-        break;
-      case State::control_sequence:
-        if (byte >= '@' && byte <= '~') {
-          on_control_sequence(byte);
-        } else if (pending_.size() < kLargestSide) {
-          pending_ += byte;
-        }
-        break;
-      case State::system_command:
-        if (byte == '\a' || byte == '\n') state_ = State::text;
-        if (byte == kEscape) state_ = State::escape;
-        break;
-    }
+    const EscapeCodes::Role role = codes_.take(byte);
+    if (role == EscapeCodes::Role::text) on_text(byte);
+    if (role == EscapeCodes::Role::part_of_code) pending_.clear();
+    if (role == EscapeCodes::Role::command) on_control_sequence(byte);
   }
 }
 
@@ -59,7 +42,6 @@ void Screen::on_text(char byte) {
   constexpr int kTab = 8;
   if (static_cast<unsigned char>(byte) < ' ') {
     pending_.clear();
-    if (byte == kEscape) state_ = State::escape;
     if (byte == '\r') move_to(row_, 0);
     if (byte == '\b') move_to(row_, column_ - 1);
     if (byte == '\t') move_to(row_, column_ + kTab - (column_ % kTab));
@@ -93,8 +75,7 @@ void Screen::on_character(const std::string& character) {
 }
 
 void Screen::on_control_sequence(char command) {
-  state_ = State::text;
-  const std::string parameters = std::exchange(pending_, {});
+  const std::string_view parameters = codes_.parameters();
   const int first = std::clamp(leading_number<int>(parameters).value_or(0), 0, kLargestSide);
   const int count = std::max(first, 1);
   const std::size_t semicolon = parameters.find(';');

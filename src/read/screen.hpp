@@ -2,7 +2,6 @@
 // pseudo-console may send only the cells that changed, and cursor moves in place of blanks and line ends.
 #pragma once
 
-#include <cstdint>
 #include <deque>
 #include <functional>
 #include <string>
@@ -25,8 +24,6 @@ class Screen {
   void finish();
 
  private:
-  enum class State : std::uint8_t { text, escape, control_sequence, system_command };
-
   struct Row {
     std::vector<std::string> cells;  // the second half of a wide character is empty
     std::string delivered;
@@ -49,8 +46,8 @@ class Screen {
   int columns_ = 0;
   int row_ = 0;
   int column_ = 0;
-  State state_ = State::text;
-  std::string pending_;  // a control sequence's parameters, or part of a character
+  EscapeCodes codes_;
+  std::string pending_;  // part of a character
   double time_ = 0;
   double repaints_until_ = 0;
   bool has_news_ = false;

@@ -13,11 +13,10 @@ std::size_t offset_in(std::string_view text, const re2::StringPiece& piece) {
   return static_cast<std::size_t>(piece.data() - text.data());
 }
 
-void mask_shape(std::string& text, const RE2& shape) {
-  std::array<re2::StringPiece, 2> groups;
-  for (std::size_t from = 0; shape.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(), 2);) {
-    const std::size_t start = offset_in(text, groups[1]);
-    text.replace(start, groups[1].size(), kMasked);
+void mask_shape(std::string& text, const Pattern& shape) {
+  for (std::size_t from = 0; const auto groups = search(text, shape, from);) {
+    const std::size_t start = start_of((*groups)[1], text);
+    text.replace(start, (*groups)[1].size(), kMasked);
     from = start + kMasked.size();
   }
 }
@@ -91,7 +90,7 @@ std::string SecretMask::mask(std::string_view text) {
       result.replace(at, secret.size(), kMasked);
     }
   }
-  for (const Pattern& shape : secret_shapes()) mask_shape(result, *shape);
+  for (const Pattern& shape : secret_shapes()) mask_shape(result, shape);
   return result;
 }
 

@@ -6,11 +6,11 @@
 #include <chrono>
 #include <cmath>
 #include <fstream>
-#include <map>
 #include <ranges>
 #include <set>
 
 #include "model/text.hpp"
+#include "platform/file_age.hpp"
 #include "platform/system.hpp"
 #include "record/recording_file.hpp"
 
@@ -21,6 +21,10 @@ namespace fs = std::filesystem;
 
 // A text file that holds a path. Symbolic links need privileges on Windows.
 constexpr const char* kLinkExtension = ".link";
+
+fs::path target_of(const fs::path& file) {
+  return file.extension() == kLinkExtension ? fs::path(read_file(file).value_or("")) : file;
+}
 
 }  // namespace
 
@@ -57,7 +61,7 @@ std::vector<HistoryEntry> history_entries() {
     if (!is_link && file.extension() != kRecordingExtension) continue;
     HistoryEntry entry{
         .id = short_hash(file.filename().string()), .file = file, .report = file.string() + ".json"};
-    const fs::path target = is_link ? fs::path(read_file(file).value_or("")) : file;
+    const fs::path target = target_of(file);
     if (looks_like_recording(target) && taken.insert(target.lexically_normal()).second)
       entry.recording = target;
     if (std::error_code ignored; entry.recording || fs::exists(entry.report, ignored))
@@ -76,10 +80,8 @@ bool remove_if_older(const HistoryEntry& entry, double seconds) {
   constexpr double kQuietSeconds = 600;
   std::error_code error;
   const bool has_ended = fs::exists(entry.report, error);
-  const auto written =
-      fs::last_write_time(has_ended ? entry.report : entry.recording.value_or(entry.file), error);
-  const double age = std::chrono::duration<double>(fs::file_time_type::clock::now() - written).count();
-  if (error || age < (has_ended ? seconds : std::max(seconds, kQuietSeconds)) ||
+  const auto age = seconds_since_written(has_ended ? entry.report : entry.recording.value_or(entry.file));
+  if (!age || *age < (has_ended ? seconds : std::max(seconds, kQuietSeconds)) ||
       !fs::remove(entry.file, error))
     return false;
   fs::remove(entry.file.string() + "-journal", error);
@@ -88,18 +90,12 @@ bool remove_if_older(const HistoryEntry& entry, double seconds) {
 }
 
 std::vector<fs::path> recordings_in(const fs::path& folder) {
-  std::map<fs::path, fs::path> by_name;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const fs::path& path = entry->path();
-    const fs::path target =
-        path.extension() == kLinkExtension ? fs::path(read_file(path).value_or("")) : path;
-    if (path.extension() != ".old" && path.extension() != kDraftExtension && looks_like_recording(target))
-      by_name.emplace(path.filename(), target);
-  }
   std::vector<fs::path> recordings;
-  recordings.reserve(by_name.size());
-  for (const auto& [name, target] : by_name) recordings.push_back(target);
+  for (const fs::path& path : entries_of(folder)) {
+    const fs::path target = target_of(path);
+    if (path.extension() != ".old" && path.extension() != kDraftExtension && looks_like_recording(target))
+      recordings.push_back(target);
+  }
   return recordings;
 }
 

@@ -162,6 +162,8 @@ Recording load_recording(const fs::path& path) {
     } catch (const DatabaseError& error) {
       if (attempt == kAttempts)
         throw BadRecording(fmt::format("{} is damaged: {}", path.string(), error.what()));
+    } catch (const std::system_error& error) {
+      throw BadRecording(fmt::format("cannot read {}: {}", path.string(), error.code().message()));
     }
     // Without locks, we may have copied the file in mid-write.
     if (attempt > 1) std::this_thread::sleep_for(std::chrono::milliseconds(100));

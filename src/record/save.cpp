@@ -59,9 +59,8 @@ void replace_rows(Database& database, const char* table, std::size_t first_id, s
 
 void add_tables(const fs::path& path, Database::Access access, const RunHeader& header) {
   // WAL needs shared memory, which network folders lack; so the default rollback journal stays.
-  std::string sql =
-      fmt::format("PRAGMA cache_size = -512; BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {};",
-                  kApplicationId, kFormatVersion);
+  std::string sql = fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {};",
+                                kApplicationId, kFormatVersion);
   sql += create_statements<RunHeader>("header");
   visit_tables([&]<typename Row>(const char* name, TableGrowth, std::vector<Row> Recording::*) {
     sql += create_statements<Row>(name);

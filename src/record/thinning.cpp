@@ -175,7 +175,8 @@ std::size_t row_count(const Recording& recording) {
   constexpr std::size_t kLargeRow = 5;
   std::size_t rows = kLargeRow * recording.points.size();
   for (const StackBucket& bucket : recording.buckets) rows += 1 + bucket.times.size();
-  for (const HostSample& sample : recording.host_samples) rows += kLargeRow * (1 + sample.processes.size());
+  for (const HostSample& sample : recording.host_samples)
+    rows += (kLargeRow * (1 + sample.processes.size())) + sample.storage_waits.size();
   for (const GpuSample& sample : recording.gpu_samples)
     rows += kLargeRow * (1 + sample.readings.size() + sample.clients.size());
   return rows;

@@ -13,6 +13,8 @@ constexpr double kSecondsBetweenPssPerGibibyte = 2.5;
 constexpr double kLeastSecondsBetweenPss = 2;
 // While memory stands still, it is read that much more rarely.
 constexpr double kQuietFactor = 10;
+// On a shared machine it never stands still, so the age of the run counts too.
+constexpr double kAgeToSpacing = 30;
 constexpr double kNotableChange = 0.03;
 constexpr double kBusyCores = 0.03;
 
@@ -112,7 +114,10 @@ void HostSource::add_memory_shares(HostSample& sample) {
                                     std::abs(now.machine - last->machine)) > kNotableChange * now.resident;
     const double spacing =
         std::max(kLeastSecondsBetweenPss, kSecondsBetweenPssPerGibibyte * last->resident / kMebibyte / 1024);
-    if (now.time < last->time + (has_moved ? spacing : kQuietFactor * spacing)) return;
+    const double longest = kQuietFactor * spacing;
+    if (now.time <
+        last->time + (has_moved ? std::clamp(now.time / kAgeToSpacing, spacing, longest) : longest))
+      return;
   }
   at_last_pss_ = now;
   for (auto& [slot, reading] : sample.processes) {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "model/text.hpp"
+#include "platform/file_age.hpp"
 #include "read/inputs.hpp"
 
 namespace trainpace {
@@ -47,14 +48,6 @@ std::optional<Progress> progress_in(const WrittenFile& file) try {
   return std::nullopt;
 }
 
-double seconds_since_written(const fs::path& path) {
-  std::error_code error;
-  const auto written = fs::last_write_time(path, error);
-  return error ? 0
-               : std::max(0.0,
-                          std::chrono::duration<double>(fs::file_time_type::clock::now() - written).count());
-}
-
 }  // namespace
 
 void read_past_steps(const std::vector<WrittenFile>& files, Recording& recording) {
@@ -67,7 +60,7 @@ void read_past_steps(const std::vector<WrittenFile>& files, Recording& recording
     // Of two that cover the same time, the earlier in the list is the console, which knows the total.
     if (timed.seconds() <= 1.2 * longest) continue;
     longest = timed.seconds();
-    const double shift = timed.end + seconds_since_written(file.path);
+    const double shift = timed.end + seconds_since_written(file.path).value_or(0);
     recording.header.past_file = printable(file.name);
     recording.header.past_counts_epochs = progress->source == StepSource::console_epochs;
     recording.past_steps.clear();

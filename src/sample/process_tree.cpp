@@ -44,7 +44,7 @@ bool is_same_rank(const ProcessSlot& first, const ProcessSlot& second) {
 
 // Spawned workers differ only in the numbers of their descriptors.
 std::string without_digits(std::string command) {
-  std::erase_if(command, [](char letter) { return letter >= '0' && letter <= '9'; });
+  std::erase_if(command, is_digit);
   return command;
 }
 

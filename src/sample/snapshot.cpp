@@ -72,12 +72,12 @@ class Snapshot {
       if (const fs::path folder = seen(groups[1]); std::ranges::count(folders, folder) == 0)
         folders.push_back(folder);
     }
-    for (const Groups& groups : search_all(maps, kLibrary))
-      set_up_[fmt::format("library:{}", groups[2])] = groups[1];
     static const Pattern kDll =
         compile_pattern(R"((?m) (\w:/.*/(cudart|cudnn|cublas|nvJitLink)(?:64)?_[\d_]+\.dll)$)");
-    for (const Groups& groups : search_all(maps, kDll))
-      set_up_[fmt::format("library:{}", groups[2])] = groups[1];
+    for (const Pattern* library : {&kLibrary, &kDll}) {
+      for (const Groups& groups : search_all(maps, *library))
+        set_up_[fmt::format("library:{}", groups[2])] = groups[1];
+    }
   }
 
   // For a program that has loaded no extension yet.

@@ -12,7 +12,7 @@ void StorageSource::sample(const ProcessTree& tree, double now) {
   constexpr double kLongestTurnSeconds = 0.2;
   // While no process has waited for a while, they are asked more rarely.
   constexpr double kQuietSeconds = 15;
-  constexpr double kQuietSpacingSeconds = 0.25;
+  constexpr double kQuietSpacingSeconds = 0.5;
   const bool is_quiet = now > (seconds_.empty() ? kQuietSeconds : last_block_time_ + 8 * kQuietSeconds);
   const auto& live = tree.live();
   if (now - last_time_ < (is_quiet ? kQuietSpacingSeconds : kSpacingSeconds) || live.empty()) return;

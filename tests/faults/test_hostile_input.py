@@ -9,6 +9,9 @@ DEPTH = 100_000
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 40))
 FILES = {
     "aliases.yaml": lambda: ALIASES,
+    "repeats.yaml": lambda: f"a: &x {'y' * DEPTH}\nb: [{'*x, ' * 30_000}]",
+    "report.json": lambda: '{"schema": 1, "verdict": {"a": ' + "[" * DEPTH + "]" * DEPTH + '}, "baseline": {}}',
+    "config.json": lambda: '{"model_type": "llama", "quantization_config": ' + "[" * DEPTH + "]" * DEPTH + "}",
     "cycle.yaml": lambda: "a: &a {b: *a, <<: *a}",
     "deep.yaml": lambda: "a: " + "[" * DEPTH + "]" * DEPTH,
     "deep.toml": lambda: "a = " + "[" * DEPTH + "]" * DEPTH,

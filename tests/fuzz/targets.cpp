@@ -10,6 +10,7 @@
 #include "estimate/estimate.hpp"
 #include "model/text.hpp"
 #include "platform/linux/elf_symbols.hpp"
+#include "platform/storage.hpp"
 #include "platform/system.hpp"
 #include "read/inputs.hpp"
 #include "read/models/model_files.hpp"
@@ -178,7 +179,10 @@ void system_files(std::string_view bytes) {
        {"1/stat", "1/status", "1/io", "1/schedstat", "1/smaps_rollup", "1/cgroup", "1/mountinfo",
         "self/mountinfo", "stat", "meminfo", "vmstat", "uptime", "pressure/cpu"})
     as_file(std::string("proc/") + name, bytes);
+  for (const char* name : {"memory.max", "memory.current", "memory.stat", "cpu.max", "cpu.stat"})
+    as_file(std::string("sys/fs/cgroup/") + name, bytes);
   const ProcessTable table(scratch());
+  std::ignore = StorageProbe(table).mount_of(1, "/a");
   std::ignore = std::tuple(table.reading(1), table.age_seconds(1), table.proportional_memory(1),
                            table.machine_reading(table.confinement(1).value_or(Confinement{})));
 }

@@ -155,5 +155,20 @@ TEST(Steps, CyclesInTheStacksCountOnlyIfTheyWereSeenClearly) {
   }
 }
 
+TEST(Steps, ALineAboveEachBarNamesItsEpochAndOneBelowDoesNot) {
+  for (const bool is_above : {true, false}) {
+    Simulation run;
+    for (int epoch = 1; epoch <= 3; ++epoch) {
+      if (is_above) run.print(fmt::format("\nEpoch {}/9\n", epoch));
+      for (int step = 1; step <= (epoch < 3 ? 50 : 20); ++step) {
+        run.compute(0.1);
+        run.print(bar("", step, 50));
+      }
+      if (!is_above && epoch < 3) run.print(fmt::format("\nEpoch {}/9\n", epoch));
+    }
+    EXPECT_EQ(run.report().pace.epoch, is_above ? std::optional<std::int64_t>(3) : std::nullopt);
+  }
+}
+
 }  // namespace
 }  // namespace trainpace

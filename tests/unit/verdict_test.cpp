@@ -107,5 +107,23 @@ TEST(Units, AreSaidAsPeopleSayThem) {
   EXPECT_EQ(say_figure(0.08333), "0.0833");
 }
 
+TEST(Announcements, ACalmRunIsLookedAtRarelyAndAChangeOfPaceAtOnce) {
+  Simulation run;
+  Announcer announcer;
+  const auto looks_until = [&](double end, double step_seconds) {
+    int looks = 0;
+    while (run.now() < end) {
+      run.train(5, step_seconds);
+      if (!announcer.is_due(run.finish())) continue;
+      announcer.look(run.recording);
+      ++looks;
+    }
+    return looks;
+  };
+  looks_until(400, 1);
+  EXPECT_THAT(looks_until(1000, 1), testing::AllOf(testing::Ge(2), testing::Le(3)));
+  EXPECT_GE(looks_until(1100, 1.6), 3);
+}
+
 }  // namespace
 }  // namespace trainpace

@@ -97,8 +97,7 @@ void add_times(const Analysis& analysis, Baseline& baseline) {
   for (const auto& [index, seconds] : weights)
     baseline.phases[std::string(phase_name(run.sites[index].phase))] += seconds * scale;
   add_code_times(run, weights, scale, "", baseline);
-  const SiteWeights loading = only(worker_weights(analysis, analysis.focus_parts()), run,
-                                   [](const Site& site) { return site.activity == DataActivity::loading; });
+  const SiteWeights loading = only(worker_weights(analysis, analysis.focus_parts()), run, is_loading);
   add_code_times(run, loading, scale / std::max(1.0, workers_of(run)), " in a worker", baseline);
   std::erase_if(baseline.functions, [&](const auto& entry) { return entry.second < 0.01 * step; });
 }

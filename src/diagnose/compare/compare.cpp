@@ -276,8 +276,10 @@ Comparison compare(const Baseline& a, const Baseline& b) {
 std::string say_differences(std::span<const Difference> differences) {
   constexpr std::size_t kMost = 3;
   std::vector<std::string> words;
-  for (const Difference& difference : differences.first(std::min(kMost, differences.size())))
-    words.push_back(difference.say());
+  for (const Difference& difference : differences.first(std::min(kMost, differences.size()))) {
+    const bool are_hashes = difference.a.starts_with('#') && difference.b.starts_with('#');
+    words.push_back(are_hashes ? "other " + difference.name : difference.say());
+  }
   if (differences.size() > kMost) words.push_back(fmt::format("and {} more", differences.size() - kMost));
   return joined(words, ", ");
 }

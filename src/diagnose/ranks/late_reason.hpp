@@ -7,7 +7,7 @@
 
 namespace trainpace {
 
-// Adds the evidence and the fixes, and returns words such as "its data loading is slow".
+// Adds the evidence and the fixes, and returns words such as "its data loader is slow".
 std::string explain_lateness(const Lateness& lateness, Finding& finding);
 
 }  // namespace trainpace

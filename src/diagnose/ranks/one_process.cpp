@@ -62,8 +62,7 @@ Outcome check_one_process(const Analysis& analysis) {
             .notes = {"One process drives several GPUs. If the model is split over them, they work in turn, "
                       "and each is idle for most of the time."}};
   }
-  const double cores = increase(*run.main_process(), analysis.whole_span(), cpu_seconds).value_or(0) /
-                       analysis.whole_span().seconds();
+  const double cores = main_rate(run, analysis.whole_span(), cpu_seconds);
   const double usable = value_of(main_host(run).usable_cores).value_or(cores);
   Finding finding{.confidence = is_replicated ? Confidence::measured : Confidence::likely,
                   .title = "One process cannot keep several GPUs busy",

@@ -61,10 +61,8 @@ Rule checkpoint_overhead_rule() {
           .brief = "Saving checkpoints takes a large share of the time.",
           .help =
               "A fifth or more of the time goes to saving, over at least two saves. Either it comes too "
-              "often, or "
-              "each one is slow: the optimizer's state is about twice the size of the weights, and network "
-              "folders "
-              "are slow to write.\n"
+              "often, or each one is slow: the optimizer's state is about twice the size of the weights, and "
+              "network folders are slow to write.\n"
               "The interval that the fix suggests would bring it down to about 5% of the time.",
           .check = check};
 }

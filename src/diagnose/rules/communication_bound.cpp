@@ -87,7 +87,7 @@ Outcome check_ranks(const Analysis& analysis) {
                fmt::format("All ranks spend {} of the time on communication", say_percent(share)),
                fmt::format("even the rank that waits least does so {} of the time", say_percent(*least)));
   finding.confidence = analysis.run->uses_gpu ? Confidence::likely : Confidence::measured;
-  finding.speedup = 1 / (1 - std::min(share, 0.99));
+  finding.speedup = speedup_without(share);
   finding.share_at_stake = share;
   if (analysis.share(in_phase(Phase::communication)) > share / 2)
     name_the_code(analysis, in_phase(Phase::communication), finding);

@@ -39,11 +39,8 @@ std::vector<double> lost_shares(const Host& host, Span span) {
 // Loader workers that wait for a core cost nothing while they stay ahead.
 double share_that_matters(const Analysis& analysis, const CoreUse& use, double lost) {
   const Run& run = *analysis.run;
-  const Process& main = *run.main_process();
-  const double waited = std::max(increase(main, analysis.focus, &ProcessReading::cpu_wait_seconds),
-                                 increase(main, analysis.focus, &ProcessReading::threads_wait_seconds))
-                            .value_or(0) /
-                        analysis.focus.seconds();
+  const double waited = std::max(main_rate(run, analysis.focus, &ProcessReading::cpu_wait_seconds),
+                                 main_rate(run, analysis.focus, &ProcessReading::threads_wait_seconds));
   if (!run.stacks.available) return lost;
   const double all_waited = tree_rate(main_host(run), analysis.focus, &ProcessReading::cpu_wait_seconds);
   return std::min(lost, waited + use.stolen + std::min(all_waited, analysis.share(in_phase(Phase::data))));

@@ -4,7 +4,7 @@
 
 #include "catalog/messages.hpp"
 #include "diagnose/inspected.hpp"
-#include "diagnose/logged_overhead.hpp"
+#include "diagnose/rule.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/usage.hpp"
 
@@ -40,7 +40,7 @@ std::optional<Finding> empty_gpus(const Analysis& analysis) {
       .summary = prints_none
                      ? "The trainer uses no GPU memory, so it runs on the CPU."
                      : "The GPU does no work. If that was read during the training, it runs on the CPU.",
-      .fixes = {"install a GPU build of the framework, and select the GPU as the device"},
+      .fixes = {"select the GPU as the device; if that fails, install a GPU build of the framework"},
       .share_at_stake = prints_none || are_empty ? 0.9 : 0.45};
   if (prints_none) finding.evidence.emplace_back("its column for GPU memory reads 0");
   if (is_still && is_on_windows(run))

@@ -56,9 +56,7 @@ Outcome check_live(const Analysis& analysis) {
   const double by_affinity =
       fills_its_cores ? use->share_of(std::min(use->waiting - use->foreign, use->machine - use->allowed)) : 0;
   // Workers that queue for a core cost nothing while they stay ahead.
-  const double waited =
-      increase(*run.main_process(), analysis.focus, &ProcessReading::cpu_wait_seconds).value_or(0) /
-      analysis.focus.seconds();
+  const double waited = main_rate(run, analysis.focus, &ProcessReading::cpu_wait_seconds);
   const double felt = run.stacks.available ? waited + analysis.share(in_phase(Phase::data)) : 1;
   const double share = analysis.cost_of(std::max(by_quota, std::min(by_affinity, felt)));
   if (share < 0.25) {

@@ -16,7 +16,8 @@ std::optional<double> cuda_of(const Run& run) {
   const std::size_t suffix =
       torch == run.packages.end() ? std::string::npos : torch->second.value.find("+cu");
   if (suffix == std::string::npos) return std::nullopt;
-  return leading_number<int>(std::string_view(torch->second.value).substr(suffix + 3)).value_or(0) / 10.0;
+  const auto digits = leading_number<int>(std::string_view(torch->second.value).substr(suffix + 3));
+  return digits ? std::optional(*digits / 10.0) : std::nullopt;
 }
 
 std::optional<Finding> too_old_for_the_gpu(const Analysis& analysis) {

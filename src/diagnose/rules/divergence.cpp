@@ -130,7 +130,7 @@ Outcome check(const Analysis& analysis) {
                     spell_change(run.trainer, Change::learning_rate) + ", and clip the gradients"};
   if (!run.settings.is(Setting::precision, "bf16")) {
     const bool has_bf16 =
-        analysis.gpu.model.compute_capability.value_or(8) >= 8 && run.trainer != "ultralytics";
+        analysis.gpu.model.compute_capability.value_or(8) >= 8 && !trainer_named(run.trainer).lacks_bf16;
     finding->fixes.push_back("if it trains in fp16: " +
                              spell_change(run.trainer, has_bf16 ? Change::use_bf16 : Change::use_fp32));
   }

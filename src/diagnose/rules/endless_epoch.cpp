@@ -13,7 +13,8 @@ namespace {
 std::string say_end(const Analysis& analysis, const Trainer& trainer) {
   const Run& run = *analysis.run;
   const std::string setting = trainer.endless.empty() ? "max_steps" : trainer.endless;
-  if (run.trainer == "keras") return "if the generator repeats, only steps_per_epoch ends an epoch";
+  if (!trainer.epoch_length.empty())
+    return fmt::format("if the generator repeats, only {} ends an epoch", trainer.epoch_length);
   const auto planned = as_real(run.settings.number(Setting::max_steps));
   const auto limit = planned ? planned : trainer.default_max_steps;
   if (!limit)
@@ -67,8 +68,9 @@ Outcome check(const Analysis& analysis) {
                             setting)},
       .share_at_stake = is_sure ? 0.01 : 0.53,
       .is_fault = false};
-  if (run.trainer == "keras")
-    finding.fixes = {"pass steps_per_epoch to fit: the number of samples over the batch size"};
+  if (!trainer.epoch_length.empty())
+    finding.fixes = {
+        fmt::format("set {} to the number of samples over the batch size", trainer.epoch_length)};
   if (placeholder != nullptr)
     finding.summary =
         "The huge number of epochs is only a placeholder: the data is streamed and has no length, so "

@@ -4,7 +4,7 @@
 
 #include "catalog/messages.hpp"
 #include "diagnose/gpu_rivals.hpp"
-#include "diagnose/logged_overhead.hpp"
+#include "diagnose/rule.hpp"
 #include "diagnose/signs.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"

@@ -6,9 +6,9 @@
 #include "catalog/messages.hpp"
 #include "diagnose/gpu_rivals.hpp"
 #include "diagnose/leak.hpp"
-#include "diagnose/logged_overhead.hpp"
 #include "diagnose/overhead.hpp"
 #include "diagnose/printed_growth.hpp"
+#include "diagnose/rule.hpp"
 #include "diagnose/signs.hpp"
 #include "model/units.hpp"
 

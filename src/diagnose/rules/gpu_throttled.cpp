@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "diagnose/logged_overhead.hpp"
+#include "diagnose/rule.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 

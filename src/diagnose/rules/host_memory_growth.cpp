@@ -148,19 +148,16 @@ Outcome check(const Analysis& analysis) {
 }  // namespace
 
 Rule host_memory_growth_rule() {
-  return {
-      .id = "host-memory-growth",
-      .topic = "growing memory",
-      .brief = "A process's RAM keeps growing.",
-      .help =
-          "A process's lowest memory use has risen by 50 MiB or more during the steps, and is still rising. "
-          "The "
-          "finding says which process, how fast, and when RAM or the container's limit runs out. If that is "
-          "more "
-          "than a day away and after the run's end, it is only a note.\n"
-          "The usual cause is keeping tensors from each step, as in `losses.append(loss)`, or a cache in the "
-          "Dataset. A cache that fills during the first epoch looks the same until it is full.",
-      .check = check};
+  return {.id = "host-memory-growth",
+          .topic = "growing memory",
+          .brief = "A process's RAM keeps growing.",
+          .help =
+              "A process's lowest memory use has risen by 50 MiB or more during the steps, and is still "
+              "rising. The finding says which process, how fast, and when RAM or the container's limit runs "
+              "out. If that is more than a day away and after the run's end, it is only a note.\n"
+              "The usual cause is keeping tensors from each step, as in `losses.append(loss)`, or a cache in "
+              "the Dataset. A cache that fills during the first epoch looks the same until it is full.",
+          .check = check};
 }
 
 }  // namespace trainpace

@@ -52,7 +52,13 @@ Outcome check_text(const Analysis& analysis) {
                  .share_at_stake = 0.9});
   }
   if (finding || has_figures) return {.finding = std::move(finding)};
-  return {.needs = is_on_windows(run) ? "how much RAM is in use" : "the output of free -h"};
+  Outcome outcome{.needs = is_on_windows(run) ? "how much RAM is in use" : "the output of free -h"};
+  if (host.memory_used_mib && host.memory_used_mib->origin == Origin::stated)
+    outcome.notes.push_back(fmt::format(
+        "{} of RAM is said to be in use. That slows a training only if none is left. Such a figure may count "
+        "cached files, or shared pages once for each loader worker; `trainpace run` shows what holds it.",
+        say_mebibytes(host.memory_used_mib->value)));
+  return outcome;
 }
 
 Outcome check(const Analysis& analysis) {

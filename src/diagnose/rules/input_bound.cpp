@@ -15,10 +15,6 @@ namespace {
 constexpr double kLimit = 0.25;
 constexpr std::int64_t kMostWorkersSuggested = 8;
 
-bool is_waiting(const Site& site) {
-  return site.phase == Phase::data && site.is_blocked && site.activity != DataActivity::loading;
-}
-
 bool is_receiving(const Site& site) {
   return site.phase == Phase::data && site.activity == DataActivity::receiving;
 }
@@ -87,7 +83,6 @@ void blame_trainer(const Analysis& analysis, double share, Finding& finding) {
 
 void blame_workers(const Analysis& analysis, double share, Finding& finding) {
   const Run& run = *analysis.run;
-  const auto is_loading = [](const Site& site) { return site.activity == DataActivity::loading; };
   const SiteWeights loading = only(worker_weights(analysis, analysis.spans), run, is_loading);
   Loaders loaders{.loading_seconds = total_of(loading)};
   double cpu = 0;
@@ -102,7 +97,7 @@ void blame_workers(const Analysis& analysis, double share, Finding& finding) {
   }
   finding.title = "The loader's workers cannot keep up";
   finding.evidence.push_back(fmt::format("the training process waits for a batch {} of the time",
-                                         say_percent(analysis.share(is_waiting))));
+                                         say_percent(analysis.share(waits_for_data))));
   if (loaders.workers == 0) {
     finding.fixes.emplace_back("use more loader workers, or make each batch cheaper to load");
     return;
@@ -120,7 +115,7 @@ void blame_workers(const Analysis& analysis, double share, Finding& finding) {
 void blame_producers(const Analysis& analysis, Finding& finding) {
   const Run& run = *analysis.run;
   finding.title = "The training waits for its batches";
-  name_the_code(analysis, is_waiting, finding);
+  name_the_code(analysis, waits_for_data, finding);
   SiteWeights helpers;
   add_weights(helpers, run.main_process()->helper_profile, analysis.spans);
   for (const Process& process : main_host(run).processes) {
@@ -160,7 +155,7 @@ Outcome check(const Analysis& analysis) {
     finding.fixes.emplace_back("return fewer, larger tensors for each batch; more workers will not help");
   } else if (from_workers > share / 2) {
     blame_workers(analysis, share, finding);
-  } else if (analysis.share(is_waiting) > share / 2) {
+  } else if (analysis.share(waits_for_data) > share / 2) {
     blame_producers(analysis, finding);
   } else {
     blame_trainer(analysis, share, finding);
@@ -177,13 +172,10 @@ Rule input_bound_rule() {
           .brief = "The training waits for its data.",
           .help =
               "A quarter or more of the time goes to getting batches: in the training process itself, or "
-              "waiting for "
-              "the loader's workers. The finding names the function that costs most, inside the workers if "
-              "that is "
-              "where the work is done.\n"
+              "waiting for the loader's workers. The finding names the function that costs most, inside the "
+              "workers if that is where the work is done.\n"
               "More workers help when there are idle cores, or when loading mostly waits for storage. "
-              "Otherwise the "
-              "work has to get cheaper: resize, tokenize or encode once beforehand.\n"
+              "Otherwise the work has to get cheaper: resize, tokenize or encode once beforehand.\n"
               "In a log, it goes by the trainer's own data timer. An idle GPU, or a pause every few steps, "
               "makes it a suspect.\n"
               "The gain assumes that loading could be hidden altogether, so it is an upper bound.",

@@ -51,15 +51,15 @@ Outcome check(const Analysis& analysis) {
 }  // namespace
 
 Rule known_bad_version_rule() {
-  return {.id = "known-bad-version",
-          .topic = "known slow versions",
-          .brief = "A driver or package is of a release that is known to be slow.",
-          .help =
-              "The run has, or the text names, a version that the built-in table lists as slow, with the "
-              "report that shows "
-              "it. Where the fault concerns only some models, the text has to show such a model too.\n"
-              "The table is short, so a version that is not in it may still be at fault.",
-          .check = check};
+  return {
+      .id = "known-bad-version",
+      .topic = "known slow versions",
+      .brief = "A driver or package is of a release that is known to be slow.",
+      .help =
+          "The run has, or the text names, a version that the built-in table lists as slow, with the report "
+          "that shows it. Where the fault concerns only some models, the text has to show such a model too.\n"
+          "The table is short, so a version that is not in it may still be at fault.",
+      .check = check};
 }
 
 }  // namespace trainpace

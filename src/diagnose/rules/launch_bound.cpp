@@ -28,8 +28,7 @@ Outcome check_live(const Analysis& analysis) {
   const double idle = std::ranges::min(analysis.gpus, {}, &GpuState::idle_share).idle_share().value_or(0);
   const double unexplained = idle - elsewhere;
   // With no load at all, the model is not on the GPU. A host that sleeps is not launching anything.
-  const double cores = increase(*run.main_process(), analysis.whole_span(), cpu_seconds).value_or(0) /
-                       analysis.whole_span().seconds();
+  const double cores = main_rate(run, analysis.whole_span(), cpu_seconds);
   constexpr double kLimit = 0.4;
   if (unexplained < kLimit || idle > 0.99 || cores < 0.5) return {};
   Finding finding{

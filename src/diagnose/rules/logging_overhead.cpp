@@ -58,12 +58,10 @@ Rule logging_overhead_rule() {
           .brief = "Logging takes a large share of the time.",
           .help =
               "A fifth or more of the time goes to writing metrics, histograms, plots or progress bars. "
-              "Small models "
-              "suffer most, and so do runs that log to a remote server at each step.\n"
+              "Small models suffer most, and so do runs that log to a remote server at each step.\n"
               "On a GPU, the first line that reads a result waits for all the work queued before it, and "
-              "that line "
-              "is often a logging call. There the finding is only possible, unless the logger waits on the "
-              "network.",
+              "that line is often a logging call. There the finding is only possible, unless the logger "
+              "waits on the network.",
           .check = check};
 }
 

@@ -26,7 +26,7 @@ Outcome check(const Analysis& analysis) {
                      is_named ? "which runs on the CPU" : "as when it is offloaded to the CPU"),
                  .evidence = {fmt::format("it takes {} a step", say_duration(optimizer->seconds_each))},
                  .fixes = {"accumulate gradients over more batches, so that the optimizer runs less often"},
-                 .speedup = 1 / (1 - std::min(optimizer->share, 0.99)),
+                 .speedup = speedup_without(optimizer->share),
                  .share_at_stake = optimizer->share});
   }
   if (finding && analysis.gpu.may_hold_a_job() && analysis.gpu.fullness().value_or(1) < 0.6) {

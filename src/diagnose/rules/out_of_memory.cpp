@@ -42,8 +42,7 @@ Rule out_of_memory_rule() {
           .brief = "The run died because the GPU ran out of memory.",
           .help =
               "The command printed an out-of-memory error of PyTorch, TensorFlow, JAX, cuBLAS or cuDNN, made "
-              "no more "
-              "steps, and failed. An error that the run recovers from is only a note.\n"
+              "no more steps, and failed. An error that the run recovers from is only a note.\n"
               "A smaller batch with more gradient accumulation trains the same way in less memory.",
           .check = check};
 }

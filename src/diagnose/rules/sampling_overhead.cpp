@@ -50,8 +50,7 @@ Rule sampling_overhead_rule() {
           .brief = "Generating preview samples takes a large share of the time.",
           .help =
               "A fifth or more of the time goes to generating images, text or audio to look at, over at "
-              "least two "
-              "occasions. One preview runs the model tens or hundreds of times.\n"
+              "least two occasions. One preview runs the model tens or hundreds of times.\n"
               "Generation that feeds the training, as rollouts do, is part of the step and does not count.",
           .check = check};
 }

@@ -32,11 +32,9 @@ std::vector<std::string> fixes_for(const StorageCost& cost, const StorageKind& k
 Outcome check_by_drive(const Analysis& analysis) {
   const Run& run = *analysis.run;
   const double share = analysis.cost_of(analysis.share(in_phase(Phase::data)));
-  const double loading = analysis.share([](const Site& site) {
-    return site.activity == DataActivity::loading;
-  }) + (total_of(only(worker_weights(analysis, analysis.spans), run,
-                      [](const Site& site) { return site.activity == DataActivity::loading; })) /
-        std::max(analysis.seconds, 1.0));
+  const double loading = analysis.share(is_loading) +
+                         (total_of(only(worker_weights(analysis, analysis.spans), run, is_loading)) /
+                          std::max(analysis.seconds, 1.0));
   if (share < 0.2 || tree_rate(main_host(run), analysis.whole_span(), cpu_seconds) > loading + 1 - share)
     return {};
   std::string drive = value_in(run.set_up, "storage:data");
@@ -86,7 +84,7 @@ Outcome check_live(const Analysis& analysis) {
                                                    : "the training process is",
                                worst.is_writing ? "in writing there" : "in reading")},
       .fixes = fixes_for(worst, kind),
-      .speedup = 1 / (1 - share),
+      .speedup = speedup_without(share),
       .share_at_stake = share,
       .explains = {"input-bound", "checkpoint-overhead", "logging-overhead", "sudden-slowdown",
                    "gradual-slowdown"}};

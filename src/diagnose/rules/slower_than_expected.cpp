@@ -76,11 +76,10 @@ Rule slower_than_expected_rule() {
           .brief = "The pace is far slower than this job should be on this GPU.",
           .help =
               "Where the model and the GPU are known, the pace is held against the range of `trainpace "
-              "estimate`. "
-              "Settings that are not known are given the costliest values that people use, and the pace has "
-              "to be twice as slow as "
-              "the top of that range. It is likely only if the batch, the accumulation and the size of a "
-              "sample are known. It names no cause, so any other finding goes before it.\n"
+              "estimate`. Settings that are not known are given the costliest values that people use, and "
+              "the pace has to be twice as slow as the top of that range. It is likely only if the batch, "
+              "the accumulation and the size of a sample are known. It names no cause, so any other finding "
+              "goes before it.\n"
               "Also a suspect: someone states a pace that is twice as slow as every run whose log is in the "
               "same text.",
           .check = check};

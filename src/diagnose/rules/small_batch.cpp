@@ -25,6 +25,15 @@ void add_measurements(const Analysis& analysis, const Inspection& seen, Finding&
   finding.explains = {"launch-bound"};
 }
 
+// To one who has tried, "raise it" is no advice.
+void heed_stated_limit(const Run& run, Finding& finding) {
+  if (!has_sign(run, "batch-is-limited")) return;
+  finding.evidence.emplace_back(
+      "a larger one is said not to fit; where samples differ in size, the largest set the peak");
+  finding.fixes.insert(finding.fixes.begin(),
+                       spell_change(run.trainer, Change::recompute) + ", to make room for a larger batch");
+}
+
 Outcome by_estimate(const Analysis& analysis) {
   const Expectation& expected = *analysis.expected;
   const auto seconds = analysis.batch_step_seconds();
@@ -58,6 +67,7 @@ Outcome by_estimate(const Analysis& analysis) {
                   .fixes = {spell_change(analysis.run->trainer, Change::larger_batch)},
                   .share_at_stake = 1 - 1 / gain};
   if (seen != nullptr) add_measurements(analysis, *seen, finding);
+  heed_stated_limit(*analysis.run, finding);
   return {.finding = std::move(finding)};
 }
 
@@ -84,6 +94,7 @@ Outcome check(const Analysis& analysis) {
                   .share_at_stake = has_room ? 0.38 : 0.52};
   if (!analysis.gpu.say_readings().empty())
     finding.evidence.push_back("the GPU shows " + analysis.gpu.say_readings());
+  heed_stated_limit(run, finding);
   return {.finding = std::move(finding)};
 }
 

@@ -14,12 +14,6 @@ namespace {
 // A busy process may be doing something that ends, so it gets longer before it is called stuck.
 constexpr double kFrozenLimitFactor = 3;
 
-SiteWeights main_weights(const Run& run, Span span) {
-  SiteWeights weights;
-  add_weights(weights, run.main_process()->profile, {&span, 1});
-  return weights;
-}
-
 std::string say_step(const Gap& gap) {
   return gap.after_step ? " after step " + say_count(*gap.after_step) : "";
 }
@@ -221,15 +215,12 @@ Rule stall_rule() {
           .brief = "The run stopped making steps, and did no work.",
           .help =
               "No step came, and the run's processes used no CPU and moved no data, for 20 s. The limit "
-              "rises to ten "
-              "steps, or to three redraws of the progress bar, where those are longer, and is doubled inside "
-              "validation and sampling. It counts also if the run recovers, and it is announced on stderr "
-              "while it "
-              "happens. The finding names the line where the run hangs, inside a loader worker if that is "
-              "where.\n"
+              "rises to ten steps, or to three redraws of the progress bar, where those are longer, and is "
+              "doubled inside validation and sampling. It counts also if the run recovers, and it is "
+              "announced on stderr while it happens. The finding names the line where the run hangs, inside "
+              "a loader worker if that is where.\n"
               "A process that burns CPU on one line may be spinning on a GPU or another rank. That is a "
-              "possible stall "
-              "at the limit, and a likely one at three times the limit.\n"
+              "possible stall at the limit, and a likely one at three times the limit.\n"
               "With several ranks, they are grouped by their stacks, and the odd one out is named. Ranks "
               "that wait for each other for 30 s before the first step count too.\n"
               "On Windows, text that is selected in the console makes every print wait, and the finding says "

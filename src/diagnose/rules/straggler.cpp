@@ -49,7 +49,7 @@ Finding describe(const Lateness& lateness) {
       .confidence = is_bounded ? Confidence::likely : Confidence::measured,
       .title = is_one ? "One rank keeps the others waiting" : "Some ranks keep the others waiting",
       .evidence = {say_sign(lateness)},
-      .speedup = 1 / (1 - std::min(lateness.share, 0.99)),
+      .speedup = speedup_without(lateness.share),
       .share_at_stake = lateness.share,
       .explains = {"sudden-slowdown", "gradual-slowdown", "launch-bound"},
       .ranks = numbers_of(lateness.late)};
@@ -72,7 +72,7 @@ Finding describe_turns(double share) {
       .evidence = {"step by step, one rank loads or computes while the others are already in the exchange"},
       .fixes = {"even out the batches: group samples of like length, and prefetch more",
                 "accumulate gradients, so that the differences average out"},
-      .speedup = 1 / (1 - share),
+      .speedup = speedup_without(share),
       .share_at_stake = share};
 }
 

@@ -17,8 +17,10 @@ std::optional<double> planned_steps(const Analysis& analysis) {
   const auto total = as_real(analysis.pace.total_steps);
   if (!total || !progress.counts_one_epoch) return total;
   if (!progress.epochs_left) return std::nullopt;
-  return *total * static_cast<double>(progress.epochs_left->value +
-                                      std::max<std::int64_t>(1, analysis.pace.epoch.value_or(0)));
+  const bool from_zero = trainer_named(analysis.run->trainer).counter == CounterScope::epoch_from_zero;
+  const std::int64_t passes = progress.intervals.empty() ? 1 : progress.intervals.back().pass + 1;
+  const std::int64_t begun = analysis.pace.epoch ? *analysis.pace.epoch + (from_zero ? 1 : 0) : passes;
+  return *total * static_cast<double>(progress.epochs_left->value + std::max<std::int64_t>(1, begun));
 }
 
 // The trainer's own banner gives the work that was asked for.

@@ -19,16 +19,16 @@ Outcome check_text(const Analysis& analysis) {
     outcome.finding->fixes.push_back(spell_change(analysis.run->trainer, Change::validate_less));
   if (outcome.finding || outcome.needs)
     join(outcome.finding, finding_from_messages(*analysis.run, "validation-overhead", kTitle, 0.4));
-  // Keras validates under the last frame of its bar, and shows nothing meanwhile.
+  const Trainer& trainer = trainer_named(analysis.run->trainer);
   const Progress& progress = analysis.run->progress;
-  if (!outcome.finding && analysis.run->trainer == "keras" && progress.last_step && progress.total_steps &&
+  if (!outcome.finding && trainer.validates_unseen && progress.last_step && progress.total_steps &&
       progress.last_step->value + 1 >= progress.total_steps->value && progress.printed_remaining_seconds) {
-    outcome.finding = Finding{
-        .title = "The epoch's last step seems to hang",
-        .summary =
-            "The bar stands at the epoch's last step, which is where Keras validates without showing it.",
-        .fixes = {spell_change("keras", Change::validate_less)},
-        .share_at_stake = 0.5};
+    outcome.finding = Finding{.title = "The epoch's last step seems to hang",
+                              .summary =
+                                  "The bar stands at the epoch's last step, which is where this trainer "
+                                  "validates without showing it.",
+                              .fixes = {spell_change(trainer.id, Change::validate_less)},
+                              .share_at_stake = 0.5};
   }
   return outcome;
 }
@@ -59,11 +59,9 @@ Rule validation_overhead_rule() {
           .brief = "Validation takes a large share of the time.",
           .help =
               "A quarter or more of the time goes to validation, its data loading included. It has to have "
-              "run at "
-              "least twice, since one pass says nothing about how often it comes.\n"
+              "run at least twice, since one pass says nothing about how often it comes.\n"
               "Validation is recognised by the trainer's own functions, by a progress bar's name, by the "
-              "names in "
-              "your code, or as a loop that runs the model without gradients apart from the steps.\n"
+              "names in your code, or as a loop that runs the model without gradients apart from the steps.\n"
               "The interval that the fix suggests would bring it down to about 5% of the time.",
           .check = check};
 }

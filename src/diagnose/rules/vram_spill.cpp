@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "diagnose/logged_overhead.hpp"
+#include "diagnose/rule.hpp"
 #include "diagnose/signs.hpp"
 #include "diagnose/spill_finding.hpp"
 #include "diagnose/usage.hpp"
@@ -61,7 +61,13 @@ void add_lack_of_room(const Analysis& analysis, Signs& signs) {
 // What a spill looks like from outside, where nothing is known of the memory.
 std::optional<std::string> symptom_of(const Analysis& analysis) {
   const Run& run = *analysis.run;
-  if (const TellingMessage* said = message_of(run, "shared-gpu-memory")) return quoted(*said);
+  static const Pattern kDenial = compile_pattern(
+      R"((?i)(\b(no|never|without|even with)|(not|n.t) (use|using|see|seeing|touch\w*)) (\w+ ){0,2}shared|)"
+      R"(shared (\w+ ){1,3}(is|was|stays|remains)(n.t| not| empty| unused| (at )?(0|zero)(\.?$|[ ,g])))");
+  // People say first what they saw, and then what they tried.
+  for (const TellingMessage& said : run.messages) {
+    if (said.id == "shared-gpu-memory" && !contains_match(said.text, kDenial)) return quoted(said);
+  }
   if (!is_on_windows(run) || analysis.gpu.fullness()) return std::nullopt;
   const auto& pauses = analysis.pauses.single;
   const bool had_slow_spell = std::ranges::any_of(pauses, [&](const Pause& pause) {
@@ -129,9 +135,9 @@ Rule vram_spill_rule() {
           "it, and likely if the card is busy at low power or far slower than `trainpace estimate` expects. "
           "WSL has no counter of shared memory, so there it takes low power and slow steps together.\n"
           "From a text, it is likely where more memory is in use than the card has, or where a full card has "
-          "shared "
-          "memory in use or is busy at low power. A card that is merely full is a suspect, since PyTorch and "
-          "TensorFlow keep pools. Pinned buffers also count as shared memory, so that alone shows nothing.\n"
+          "shared memory in use or is busy at low power. A card that is merely full is a suspect, since "
+          "PyTorch and TensorFlow keep pools. Pinned buffers also count as shared memory, so that alone "
+          "shows nothing.\n"
           "It is also likely where the job cannot fit the card by `trainpace estimate`, and is far slower "
           "than it should be.\n"
           "Linux has no such fallback.",

@@ -20,9 +20,8 @@ constexpr std::string_view kTitle = "The loader's workers restart for each pass"
 void describe_workers(const Analysis& analysis, double seconds, Finding& finding) {
   const Run& run = *analysis.run;
   std::int64_t starts = 0;
-  for (const Process& process : main_host(run).processes) {
-    if (process.role == ProcessRole::loader_worker) starts = std::max(starts, process.starts);
-  }
+  for (const Process* worker : main_workers(run))
+    starts = std::max<std::int64_t>(starts, worker->starts - std::ssize(run.distribution.restarts));
   if (starts > 1) {
     finding.evidence.push_back(fmt::format("the workers were started {}, which cost about {} each time",
                                            say_count(starts, "time"),
@@ -111,17 +110,16 @@ Outcome check(const Analysis& analysis) {
 }  // namespace
 
 Rule worker_respawn_rule() {
-  return {
-      .id = "worker-respawn",
-      .topic = "restarting workers",
-      .brief = "The loader's workers restart at each epoch, and that takes long.",
-      .help =
-          "Unless told otherwise, a PyTorch DataLoader ends its workers after each epoch and starts new "
-          "ones. "
-          "With short epochs, or workers that are slow to start, that can take longer than the training.\n"
-          "It is a fault from a fifth of the time. Starting, stopping and the wait for the first batch are "
-          "counted, less the time that loading one batch takes anyway.",
-      .check = check};
+  return {.id = "worker-respawn",
+          .topic = "restarting workers",
+          .brief = "The loader's workers restart at each epoch, and that takes long.",
+          .help =
+              "Unless told otherwise, a PyTorch DataLoader ends its workers after each epoch and starts new "
+              "ones. With short epochs, or workers that are slow to start, that can take longer than the "
+              "training.\n"
+              "It is a fault from a fifth of the time. Starting, stopping and the wait for the first batch "
+              "are counted, less the time that loading one batch takes anyway.",
+          .check = check};
 }
 
 }  // namespace trainpace

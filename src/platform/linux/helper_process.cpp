@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "platform/linux/descriptor.hpp"
+#include "platform/linux/exec_arguments.hpp"
 
 namespace trainpace {
 namespace {
@@ -72,9 +73,7 @@ class LinuxHelper final : public HelperProcess {
 
 std::unique_ptr<HelperProcess> start_helper(std::vector<std::string> arguments) try {
   arguments.insert(arguments.begin(), "trainpace");
-  std::vector<char*> pointers;
-  for (std::string& argument : arguments) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
+  std::vector<char*> pointers = exec_arguments(arguments);
   auto [reader, writer] = make_pipe();
   const pid_t pid = checked(fork(), "cannot start a process");
   if (pid == 0) become_helper(writer.get(), pointers.data());

@@ -37,7 +37,7 @@ void suffer(int signal) {
 }
 
 JobControl::JobControl(pid_t command, SignalWitness& witness, bool in_pipeline)
-    : command_(command), witness_(&witness) {
+    : command_(command), witness_(&witness), start_time_(monotonic_seconds()) {
   if (!in_pipeline && getpgrp() == getpid())
     terminal_ = Descriptor(open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY));
 }
@@ -74,7 +74,10 @@ void JobControl::take_terminal_back() {
 
 int JobControl::milliseconds_between_looks() const {
   const bool expects_stop = monotonic_seconds() < stop_signal_time_ + kStopExpectedSeconds;
-  return expects_stop || looks_at_stopped_command_ > 0 ? 10 : 200;
+  if (expects_stop || looks_at_stopped_command_ > 0) return 10;
+  // A command that makes itself a group does so as it starts, and a stop without a signal to us is rare.
+  constexpr double kStartingSeconds = 10;
+  return monotonic_seconds() < start_time_ + kStartingSeconds ? 200 : 1000;
 }
 
 void JobControl::follow_command(bool output_is_drained) {

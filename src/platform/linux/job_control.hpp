@@ -32,6 +32,7 @@ class JobControl {
 
   pid_t command_;
   SignalWitness* witness_;
+  double start_time_;
   Descriptor terminal_;
   int stop_signal_ = SIGSTOP;
   double stop_signal_time_ = -1e9;

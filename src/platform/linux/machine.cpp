@@ -1,6 +1,8 @@
 // The machine-wide half of ProcessTable. Files are as in proc(5).
 #include <sys/statvfs.h>
 
+#include <algorithm>
+
 #include "model/text.hpp"
 #include "platform/linux/control_groups.hpp"
 #include "platform/linux/proc_text.hpp"
@@ -17,7 +19,8 @@ std::set<int> cores_in(std::string_view list) {
   for (const std::string_view range : split(list, ',')) {
     const auto ends = split(range, '-');
     if (ends.empty()) continue;
-    const int last = leading_number<int>(ends.back()).value_or(-1);
+    constexpr int kHighestCore = 8191;  // of any kernel
+    const int last = std::min(leading_number<int>(ends.back()).value_or(-1), kHighestCore);
     for (int core = leading_number<int>(ends.front()).value_or(0); core <= last; ++core) cores.insert(core);
   }
   return cores;

@@ -28,19 +28,23 @@ class ProcText {
     return trimmed(tail.substr(0, tail.find('\n')));
   }
 
+  // No counter is negative, or so large that a few cannot be summed.
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view key = "") const {
-    return leading_number<std::int64_t>(rest(key).value_or(""));
+    const auto value = leading_number<std::int64_t>(rest(key).value_or(""));
+    return value >= 0 && value < kTooLarge ? value : std::nullopt;
   }
 
   // For values in "kB".
   [[nodiscard]] std::optional<std::int64_t> bytes(std::string_view key) const {
     const auto kibibytes = number(key);
-    return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+    return kibibytes && *kibibytes < kTooLarge / 1024 ? std::optional(*kibibytes * 1024) : std::nullopt;
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  static constexpr auto kTooLarge = static_cast<std::int64_t>(1ULL << 61U);
+
   std::string text_;
 };
 

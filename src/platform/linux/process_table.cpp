@@ -46,7 +46,9 @@ std::optional<Stat> read_stat(const fs::path& folder) {
   const auto fields = split(std::string_view(text).substr(close + 1), ' ');
   if (fields.size() < 20) return std::nullopt;
   const auto field = [&](std::size_t number) {
-    return number - 3 < fields.size() ? leading_number<std::int64_t>(fields[number - 3]).value_or(0) : 0;
+    constexpr auto kLargest = static_cast<std::int64_t>(1ULL << 46U);
+    const std::string_view digits = number - 3 < fields.size() ? fields[number - 3] : "";
+    return std::clamp<std::int64_t>(leading_number<std::int64_t>(digits).value_or(0), 0, kLargest);
   };
   Stat stat;
   stat.identity = {.parent = field(4),

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "platform/linux/descriptor.hpp"
+#include "platform/linux/exec_arguments.hpp"
 #include "platform/system.hpp"
 
 namespace trainpace {
@@ -31,9 +32,7 @@ namespace {
 
 ProgramResult run_program(std::vector<std::string> arguments, double timeout_seconds,
                           const std::function<void(std::string_view)>& on_line) {
-  std::vector<char*> pointers;
-  for (std::string& argument : arguments) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
+  std::vector<char*> pointers = exec_arguments(arguments);
   auto [reader, writer] = make_pipe();
   const pid_t pid = checked(fork(), "cannot start a process");
   if (pid == 0) become_program(writer.get(), pointers.data());

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "model/text.hpp"
+#include "platform/linux/exec_arguments.hpp"
 #include "platform/system.hpp"
 
 namespace trainpace {
@@ -92,10 +93,7 @@ void send_number(const Descriptor& pipe, int number) {
   sigaction(SIGCHLD, &setup.signals.on_child, nullptr);
   sigprocmask(SIG_SETMASK, &setup.signals.mask, nullptr);
 
-  std::vector<char*> arguments;
-  arguments.reserve(setup.command.size() + 1);
-  for (std::string& argument : setup.command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
+  std::vector<char*> arguments = exec_arguments(setup.command);
   execvp(arguments.front(), arguments.data());
 
   const int error = errno;

@@ -32,7 +32,8 @@ std::optional<FileCall> file_call(long number) {
   if (is_among({SYS_read, SYS_pread64, SYS_readv, SYS_preadv, SYS_preadv2, SYS_fstat, SYS_getdents64,
                 SYS_lseek, SYS_flock, SYS_ioctl}))
     return call(Naming::descriptor, StorageUse::reading);
-  if (is_among({SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev, SYS_fsync, SYS_fdatasync, SYS_ftruncate}))
+  if (is_among({SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev, SYS_pwritev2, SYS_fsync, SYS_fdatasync,
+                SYS_ftruncate}))
     return call(Naming::descriptor, StorageUse::writing);
   if (is_among({SYS_openat, SYS_newfstatat, SYS_statx, SYS_faccessat, SYS_readlinkat}))
     return call(Naming::folder_and_path, StorageUse::reading);
@@ -99,8 +100,8 @@ std::uint64_t hexadecimal(std::string_view text) {
 
 std::string remote_text(Pid pid, Address address) {
   constexpr std::size_t kLongest = 1024;
-  constexpr std::size_t kPiece =
-      256;  // divides a page, so that a piece never runs into one that is not mapped
+  // It divides a page, so that a piece never runs into one that is not mapped.
+  constexpr std::size_t kPiece = 256;
   const auto memory = open_remote_memory(pid);
   std::string text;
   while (text.size() < kLongest && text.find('\0') == std::string::npos) {

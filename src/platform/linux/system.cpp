@@ -131,6 +131,10 @@ bool wait_for_stop_request(double timeout_seconds) {
         sigaddset(&wanted, signal);
     }
     pthread_sigmask(SIG_BLOCK, &wanted, nullptr);
+    // Those who wait here run for long, and want no child's status. Unlike SIG_IGN, this ends at exec.
+    struct sigaction no_zombies{};
+    no_zombies.sa_flags = SA_NOCLDWAIT;
+    sigaction(SIGCHLD, &no_zombies, nullptr);
     return Descriptor(signalfd(-1, &wanted, SFD_CLOEXEC));
   }();
   return wait_readable(kRequests.get(), timeout_seconds);

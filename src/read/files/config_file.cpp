@@ -100,19 +100,26 @@ std::optional<Config> read_yaml(const std::string& text) {
     const YAML::Node root = YAML::Load(text);
     if (!root.IsMap()) return std::nullopt;
     return flattened<YAML::Node>(root, [](const auto& item, auto& pending, std::vector<NamedValue>& values) {
+      // Aliases can repeat a long value thousands of times.
+      constexpr std::size_t kLongestValue = 1000;
+      constexpr std::size_t kMostItems = 150;
       std::vector<std::string> scalars;
       for (const auto& entry : item.node) {
         if (item.node.IsMap()) {
           pending.push_back(
               item.child(entry.second, entry.first.Scalar() == "<<" ? "" : entry.first.Scalar()));
         } else if (entry.IsScalar()) {
-          scalars.push_back(entry.Scalar());
+          scalars.push_back(entry.Scalar().substr(0, kLongestValue));
+          if (scalars.size() >= kMostItems) break;
         } else {
           pending.push_back(item.child(entry, ""));
         }
       }
-      if (item.node.IsScalar()) values.push_back({.name = item.name, .value = item.node.Scalar()});
-      if (!scalars.empty()) values.push_back({.name = item.name, .value = "[" + joined(scalars, ", ") + "]"});
+      if (item.node.IsScalar())
+        values.push_back({.name = item.name, .value = item.node.Scalar().substr(0, kLongestValue)});
+      if (!scalars.empty())
+        values.push_back(
+            {.name = item.name, .value = "[" + joined(scalars, ", ").substr(0, kLongestValue) + "]"});
     });
   } catch (const YAML::Exception&) {
     return std::nullopt;

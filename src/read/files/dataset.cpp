@@ -10,6 +10,7 @@
 #include "catalog/pattern.hpp"
 #include "model/flags.hpp"
 #include "model/text.hpp"
+#include "read/files/bytes.hpp"
 
 namespace trainpace {
 namespace {
@@ -20,17 +21,6 @@ std::string read_bytes(std::istream& stream, std::size_t count) {
   std::string bytes(count, '\0');
   stream.read(bytes.data(), std::ssize(bytes));
   return bytes;
-}
-
-std::uint64_t big_endian(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (const char byte : bytes) value = value << 8U | static_cast<unsigned char>(byte);
-  return value;
-}
-
-std::uint64_t little_endian(std::string bytes) {
-  std::ranges::reverse(bytes);
-  return big_endian(bytes);
 }
 
 // A recorder that streams leaves the data's size at 0 or at its largest, and RF64 always does.

@@ -10,6 +10,7 @@
 #include "catalog/pattern.hpp"
 #include "model/text.hpp"
 #include "read/figure.hpp"
+#include "read/files/bytes.hpp"
 
 namespace trainpace {
 namespace {
@@ -20,13 +21,6 @@ using protozero::tag_and_type;
 
 constexpr std::size_t kHeaderBytes = 12;  // the length, and its checksum
 constexpr std::size_t kChecksumBytes = 4;
-
-std::uint64_t little_endian(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (std::size_t index = bytes.size(); index-- > 0;)
-    value = (value << 8U) | static_cast<unsigned char>(bytes[index]);
-  return value;
-}
 
 // CRC-32C, rotated and offset as the TFRecord format has it.
 bool checksum_holds(std::string_view bytes, std::string_view checksum) {

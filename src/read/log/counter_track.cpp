@@ -63,12 +63,17 @@ Move after_step_back(const CounterTrack& track, const CounterReading& now, const
   return reached_end && is_at_start ? Move::new_pass : Move::new_run;
 }
 
-Move at_same_value(const CounterTrack& track, const CounterReading& now, const Stint& stint) {
+Move at_same_value(const CounterTrack& track, const CounterReading& now, const Stint& stint,
+                   const Breaks& breaks) {
   const CounterReading& before = stint.latest;
   const bool is_new_epoch = now.epoch > before.epoch && before.epoch;
   if (track.kind == CounterKind::line)
     return is_new_epoch && now.has_own_epoch && now.total ? Move::new_pass : Move::none;
   if (now.value != now.total) return Move::none;
+  // Two short validations may take the same time, but the training has gone on between them.
+  if (track.role == CounterRole::validation && stint.first.value == now.value &&
+      breaks.progress > before.position && now.seconds_per_step != before.seconds_per_step)
+    return Move::new_pass;
   // Saved output often keeps only the last frame of each epoch's bar.
   const bool has_only_ends =
       stint.first.value == now.value && value_or_untold(now.elapsed) != value_or_untold(before.elapsed);
@@ -100,7 +105,7 @@ Move move_of(const CounterTrack& track, const CounterReading& now, const Stint& 
   const bool is_redrawn = now.value == before.value &&
                           (now.value == now.total || now.seconds_per_step == before.seconds_per_step);
   if (breaks.start > before.position && !is_redrawn) return Move::new_run;
-  if (now.value == before.value) return at_same_value(track, now, stint);
+  if (now.value == before.value) return at_same_value(track, now, stint, breaks);
   if (now.value < before.value)
     return is_new_epoch ? Move::new_pass : after_step_back(track, now, stint, is_broken);
   const bool goes_straight_on = now.value - before.value <= 2 * usual_stride(stint) && !stint.strides.empty();
@@ -118,8 +123,10 @@ double steps_into_pass(const CounterTrack& track, const CounterReading& now, con
   if (!before.total) return static_cast<double>(std::max(now.value, usual_stride(stint)));
   const double skipped_epochs =
       now.epoch && before.epoch ? std::max(0.0, static_cast<double>(*now.epoch - *before.epoch - 1)) : 0;
-  return std::max(1.0, static_cast<double>(*before.total - before.value + now.value) +
-                           (skipped_epochs * static_cast<double>(*before.total)));
+  constexpr double kMostSteps = 1e12;
+  return std::clamp(static_cast<double>(*before.total - before.value + now.value) +
+                        (skipped_epochs * static_cast<double>(*before.total)),
+                    1.0, kMostSteps);
 }
 
 Stride stride_to(const CounterTrack& track, const CounterReading& now, const Stint& stint, Move move) {

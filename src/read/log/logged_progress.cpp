@@ -17,7 +17,8 @@ bool counts_one_epoch(const CounterTrack& track, const Stint& stint, const Run& 
     return false;
   if (trainer_named(run.trainer).counter == CounterScope::whole_run) return false;
   const CounterReading& last = stint.latest;
-  if (!last.total) return track.kind == CounterKind::bar && (last.epoch || run.trainer == "keras");
+  if (!last.total)
+    return track.kind == CounterKind::bar && (last.epoch || !trainer_named(run.trainer).epoch_length.empty());
   if (last.total == run.settings.number(Setting::max_steps)) return false;
   return last.epoch || run.settings.number(Setting::epochs) > 1;
 }

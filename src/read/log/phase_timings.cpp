@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/messages.hpp"
 #include "catalog/trainers.hpp"
 #include "model/statistics.hpp"
 #include "model/text.hpp"
@@ -136,9 +137,7 @@ Phase phase_of(const CounterTrack& track, const LoggedRun& logged, const Run& ru
   if (track.role == CounterRole::validation) return Phase::validation;
   if (track.role == CounterRole::sampling) return Phase::sampling;
   if (track.role != CounterRole::unknown || track.kind != CounterKind::bar) return Phase::other;
-  if (trainer_named(run.trainer).is_diffusion ||
-      std::ranges::count(run.messages, "generating-samples", &TellingMessage::id) > 0)
-    return Phase::sampling;
+  if (trainer_named(run.trainer).is_diffusion || has_sign(run, "generating-samples")) return Phase::sampling;
   const bool evaluates = trainer_named(run.trainer).step == StepKind::optimizer ||
                          !logged.log->values(Field::held_out_loss, logged.range).empty();
   return evaluates ? Phase::validation : Phase::other;
@@ -205,7 +204,8 @@ void add_side_work(const LoggedRun& logged, const TimedStint& timed, Phase phase
   if (occasions.empty() || intervals.empty() ||
       std::ranges::count(run.timings, phase, &PhaseTiming::phase) > 0)
     return;
-  if (timed.clock != Clock::printed_rate) take_out_of_intervals(occasions, timed, intervals);
+  if (timed.clock.value_or(Clock::printed_rate) != Clock::printed_rate)
+    take_out_of_intervals(occasions, timed, intervals);
   double core = 0;
   double steps = 0;
   for (const StepInterval& interval : intervals) {

@@ -130,13 +130,12 @@ std::string catalog_name_of(const Config& config, const Json& json) {
     return "flux.1";
   if (kind == "UNet2DConditionModel") {
     const double context = config.size({"cross_attention_dim"});
-    for (const char* name : {"sd1.5", "sd2", "sdxl"}) {
-      if (catalog_model(name).value().context_width == context) return name;
-    }
+    if (const char* name = unet_with_context(context)) return name;
   }
   if (kind == "SD3Transformer2DModel") {
     if (config.size({"num_layers"}) > catalog_model("sd3").value().stack.layers) return "sd3.5-large";
-    return json.value("dual_attention_layers", Json()).empty() ? "sd3-medium" : "sd3.5-medium";
+    const auto dual = json.find("dual_attention_layers");
+    return dual == json.end() || dual->empty() ? "sd3-medium" : "sd3.5-medium";
   }
   if (config.text("model_type") == "dual_ar") return "fish-speech-1.5";
   return config.text("architecture");
@@ -170,10 +169,11 @@ Architecture model_from_config(std::string_view text, const std::string& name) {
     model.resolution = config.size_or({"image_size"}, 224);
     return model;
   }
-  const Json packing = whole.value("quantization_config", Json::object());
-  if (packing.is_object() &&
-      (packing.value("bits", Json()) == 4 || packing.value("load_in_4bit", Json()) == true))
-    model.usual = quantised_defaults();
+  const auto packing_has = [&](const std::string& key, const Json& wanted) {
+    const Json::json_pointer path("/quantization_config/" + key);
+    return whole.contains(path) && whole[path] == wanted;
+  };
+  if (packing_has("bits", 4) || packing_has("load_in_4bit", true)) model.usual = quantised_defaults();
   model.vocabulary = config.size({"vocab_size", "padded_vocab_size"});
   if (config.flag("is_encoder_decoder", false) || is_one_of(type, "whisper|u?m?t5|m?bart|marian|pegasus")) {
     read_encoder_decoder(config, type, model);
@@ -185,6 +185,13 @@ Architecture model_from_config(std::string_view text, const std::string& name) {
     read_decoder(config, type, model);
   }
   return model;
+}
+
+const char* unet_with_context(double width) {
+  for (const char* name : {"sd1.5", "sd2", "sdxl"}) {
+    if (catalog_model(name).value().context_width == width) return name;
+  }
+  return nullptr;
 }
 
 }  // namespace trainpace

@@ -16,7 +16,10 @@ Architecture find_model(const std::string& name);
 // The text of a config.json of transformers, diffusers or timm.
 Architecture model_from_config(std::string_view text, const std::string& name);
 
-// Reads only the header. With an index beside it, those of its other shards too.
+// Reads only the header, and those of its other shards if it is named as one.
 Architecture model_from_safetensors(const std::filesystem::path& path);
+
+// The catalog's U-Net that attends to text of this width, or null.
+const char* unet_with_context(double width);
 
 }  // namespace trainpace

@@ -8,6 +8,7 @@
 
 #include "catalog/models.hpp"
 #include "catalog/pattern.hpp"
+#include "read/files/bytes.hpp"
 #include "read/models/model_files.hpp"
 
 namespace trainpace {
@@ -30,9 +31,7 @@ void read_header(const fs::path& path, std::vector<Tensor>& tensors) {
   std::string text(8, '\0');
   stream.read(text.data(), std::ssize(text));
   if (text == "version ") throw refuse("it is a Git LFS pointer, and the weights were not downloaded");
-  std::uint64_t length = 0;
-  for (std::size_t byte = text.size(); byte-- > 0;)
-    length = length << 8U | static_cast<unsigned char>(text[byte]);
+  const std::uint64_t length = little_endian(text);
   constexpr std::uint64_t kLongestHeader = 100'000'000;
   if (!stream || length > kLongestHeader) throw refuse("it is not a safetensors file");
   text.resize(length);
@@ -43,7 +42,9 @@ void read_header(const fs::path& path, std::vector<Tensor>& tensors) {
     if (!entry.is_object() || !entry.contains("shape") || !entry["shape"].is_array()) continue;
     Tensor& tensor = tensors.emplace_back(Tensor{.name = name});
     for (const Json& side : entry["shape"]) {
-      if (!side.is_number_unsigned()) throw refuse("a tensor has an impossible shape");
+      constexpr double kLongestSide = 1e10;
+      if (!side.is_number_unsigned() || side.get<double>() > kLongestSide)
+        throw refuse("a tensor has an impossible shape");
       tensor.shape.push_back(side.get<double>());
     }
   }
@@ -103,9 +104,7 @@ class Shapes {
 std::string diffusion_model_of(const Shapes& shapes) {
   if (const double context = shapes.side(R"(attn2\.to_k\.weight$)", 1);
       shapes.count(R"((?:input|down)_blocks\.)") > 0) {
-    for (const char* name : {"sd1.5", "sd2", "sdxl"}) {
-      if (catalog_model(name).value().context_width == context) return name;
-    }
+    if (const char* name = unet_with_context(context)) return name;
   }
   for (const char* name : {"flux.1", "flux.2-klein-4b"}) {
     if (shapes.count(R"(single_(?:transformer_)?blocks\.\d+\.(?:linear2|proj_out|attn\.to_out)\.weight$)") ==
@@ -149,6 +148,9 @@ Architecture model_from_safetensors(const fs::path& path) {
   const Shapes shapes(tensors_of(path));
   if (shapes.count(R"(lora_(?:down|A)\b|lokr_w|hada_w)") > 0)
     throw BadRequest(fmt::format("{} is a LoRA; give the model that it is trained on", path.string()));
+  constexpr double kMostWeights = 1e14;
+  if (!(shapes.parameters() < kMostWeights))
+    throw BadRequest(fmt::format("{} has impossibly many weights", path.string()));
   if (auto model = catalog_model(diffusion_model_of(shapes))) return *model;
   Architecture model =
       llama_like(shapes).value_or(Architecture{.totals = {.parameters = shapes.parameters()}});

@@ -16,7 +16,7 @@ void note_set_up(const std::vector<std::string>& words, Position position, State
   if (script == words.end()) return;
   const auto note = [&](const std::string& key, std::string_view value) {
     constexpr std::size_t kMostKeys = 500;
-    if (statements.set_up.size() < kMostKeys)
+    if (statements.set_up.size() < kMostKeys || statements.set_up.contains(key))
       statements.set_up[key].add(position, Authority::command, excerpt(value, 200));
   };
   note("code:script", file_name(*script));

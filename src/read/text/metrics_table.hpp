@@ -33,7 +33,4 @@ class MetricsTable {
   std::int64_t misfit_rows_ = 0;
 };
 
-// A row of the report of Lightning's SimpleProfiler, if it times a whole phase.
-std::optional<ProfiledPhase> profiled_phase_in(std::string_view text);
-
 }  // namespace trainpace

@@ -162,13 +162,17 @@ std::vector<StatedPace> paces_stated_in(std::string_view text) {
     // "One step takes 2 minutes" has its groups after those of the other forms.
     const bool is_clause = groups[1].empty();
     if (is_clause) std::ranges::copy(std::span(groups).subspan(5, 3), std::next(groups.begin()));
-    const double low =
-        groups[3] == "ms" ? number_at(groups[1]).value().value : measure_of(groups[1]).value_or(0);
-    const double figure = (low + measure_of(groups[2]).value_or(low)) / 2;
+    const auto amount_of = [&](std::string_view digits) -> std::optional<double> {
+      const auto number = number_at(digits);
+      if (!number) return std::nullopt;
+      return groups[3] == "ms" ? number->value : number->as_measure();
+    };
+    const double low = amount_of(groups[1]).value_or(0);
+    const double figure = (low + amount_of(groups[2]).value_or(low)) / 2;
     const bool is_time = !groups[3].empty();
     const double unit = seconds_in_unit(lowercase(groups[is_time ? 3 : 4])).value_or(1);
     constexpr double kLargest = 1e9;
-    if (figure <= 0 || figure > kLargest) continue;
+    if (figure < 1 / kLargest || figure > kLargest) continue;
     const std::size_t first = start_of(groups[is_clause ? 0 : 1], text);
     paces.push_back({.seconds_per_step = is_time ? figure * unit : unit / figure,
                      .words = excerpt(text.substr(first, end_of(groups[0], text) - first), 60)});

@@ -9,6 +9,7 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "read/text/json_document.hpp"
+#include "read/text/profiler_report.hpp"
 #include "read/text/prose.hpp"
 
 namespace trainpace {

@@ -13,7 +13,6 @@ namespace trainpace::nvml {
 using Handle = void*;
 
 inline constexpr int kSuccess = 0;
-inline constexpr int kNotFound = 6;
 inline constexpr int kTooSmall = 7;
 inline constexpr int kFunctionMissing = 13;
 

@@ -168,5 +168,27 @@ TEST(Plan, LongerEpochsAreMoreWorkAndAFarSlowerStatedPaceIsUnexplained) {
               testing::AllOf(says("from 400 to 3,600 batches"), says("nothing in the text explains it")));
 }
 
+TEST(Pace, ValidationsOfOneLengthAreCountedApart) {
+  const Report report = explain(lines(1, 6, [](int epoch) {
+    return lines(0, 16, [&](int step) { return frame(fmt::format("Epoch {}", epoch), step, 16, step); }) +
+           fmt::format("Validation: 100%|###| 1/1 [00:09<00:00, 9.{}s/it]", epoch);
+  }));
+  EXPECT_THAT(words_of(report.findings.at(0)), says("about every 16 steps"));
+}
+
+TEST(Pace, AStatedRangeOfMillisecondsKeepsItsThousands) {
+  EXPECT_THAT(explain("For me it is 1,000-1,200 ms/step now.\n").pace.reported_seconds_per_step, about(1.1));
+}
+
+TEST(Pace, TheEndOfFebruaryIsNoStallInALogWithoutYears) {
+  const Report report = explain(lines(0, 59, [](int minute) {
+    return fmt::format("{}:{:02}:00 - mmengine - INFO - Iter(train) [{}/9000] lr: 1.0e-04",
+                       minute < 30 ? "02/28 23" : "03/01 00", (30 + minute) % 60, 50 * (minute + 1));
+  }));
+  EXPECT_THAT(report.findings, are());
+  EXPECT_THAT(report.notes, testing::Not(one_says("24 h")));
+  EXPECT_THAT(report.pace.seconds_per_step, about(1.2));
+}
+
 }  // namespace
 }  // namespace trainpace

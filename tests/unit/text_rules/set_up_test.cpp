@@ -35,6 +35,7 @@ TEST(SetUp, TheCpuIsBlamedOnlyWhereThereIsAGpu) {
 TEST(SetUp, CudaIsBlamedOnlyWhereItCannotWork) {
   expect_first({{"GPU: RTX 3060, driver 470.57.02\ntorch==2.4.0+cu121", "cuda-mismatch likely"},
                 {"GPU: RTX 5090\ntorch==2.4.0+cu121", "cuda-mismatch likely"},
+                {"GPU: RTX 5090\ntorch==2.9.0+custom", ""},
                 {"GPU: RTX 3060\nDriver Version: 535.54.03 CUDA Version: 12.2\ntorch==2.7.0+cu128", ""}});
 }
 
@@ -190,6 +191,30 @@ TEST(Messages, NameOnlyRulesAndEntriesThatExist) {
         EXPECT_EQ(std::ranges::count(message_kinds(), id, &MessageKind::id), 1) << id;
     }
   }
+}
+
+TEST(Gpu, SharedMemoryThatIsSaidNotToBeUsedIsNoSignOfASpill) {
+  const std::string lead = "OS: Windows 11\nMy training is slow. ";
+  expect_first({{lead + "It goes into shared GPU memory.", "vram-spill possible"},
+                {lead + "It does not fit and goes into shared memory.", "vram-spill possible"},
+                {lead + "It is not using any shared GPU memory.", ""},
+                {lead + "Shared GPU memory stays at 0.", ""}});
+}
+
+TEST(Text, RamInUseWithoutATotalGetsANoteAndNoBlame) {
+  const Report report = explain("The training consumes a lot of RAM (about 90 GB), and I wonder why.\n");
+  EXPECT_THAT(report.findings, are());
+  EXPECT_THAT(report.notes, one_says("of RAM is said to be in use"));
+}
+
+TEST(Text, OneWhoCannotRaiseTheBatchIsToldHowToMakeRoom) {
+  const Report report = explain("With Coqui STT I can only use a batch size of 1 on my data.\n");
+  EXPECT_THAT(report.findings.at(0).fixes.at(0), says("leave out the longest clips, to make room"));
+}
+
+TEST(Text, AnEstimateIsSuggestedOnlyForAGpuThatIsNamed) {
+  EXPECT_THAT(explain("It is slow on my RTX 3060.\n").next, one_says("--gpu 'RTX 3060'"));
+  EXPECT_THAT(explain("It is slow on my machine.\n").next, testing::Not(one_says("--gpu")));
 }
 
 }  // namespace
