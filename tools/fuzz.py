@@ -71,6 +71,11 @@ def seeds() -> dict[str, list[bytes]]:
         "python-source": pieces("scripts/*.py"),
         "saved-report": [json.dumps({"schema": 1, "baseline": baseline}).encode()],
         "models": model_files(),
+        "folders": [
+            b"RIFF\0\0\0\0WAVEfmt " + struct.pack("<IHHIIHH", 16, 1, 1, 8000, 16000, 2, 16) + b"data\4\0\0\0abcd",
+            b"fLaC" + b"\x10" * 40,
+            b"__version__ = '2.1.2+cu118'\ncuda = '11.8'\n\0sm_80 sm_90\0",
+        ],
         "interpreter": [one_frame(0x030000F0 | minor << 16) for minor in range(7, 16)],
         "system-files": [
             *pieces("self/stat", "self/status", "self/mountinfo", "self/cgroup", "meminfo", "stat", root=Path("/proc")),

@@ -249,7 +249,9 @@ void read_work(const Json& report, Inspection& seen) {
                               !has_outgrown(steps.back(), seen) && !has_other_passes(step, report) &&
                               !report.value("outdated", false),
                 .uncounted = uncounted_in(report)};
-  if (!work.is_typical && seen.memory.activations) *seen.memory.activations *= scale;
+  // Those are of the largest step that was counted.
+  if (!work.is_typical && seen.memory.activations)
+    *seen.memory.activations *= std::max(1.0, scale_to_the_usual(steps.back(), seen));
   constexpr std::array kKinds{"product", "convolution", "grouped", "attention", "recurrence", "other"};
   Totals by_type;
   for (const Json& group : step.at("kernels")) {

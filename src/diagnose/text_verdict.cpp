@@ -93,7 +93,8 @@ void list_next(const Analysis& analysis, Report& report) {
         "add the training's own output: its first lines, and progress lines from early and from late in the "
         "run");
   if (!analysis.gpu.load_percent || !analysis.gpu.watts)
-    report.next.emplace_back("add the output of nvidia-smi, taken while it trains");
+    report.next.push_back(fmt::format("add the {}output of nvidia-smi, taken while it trains",
+                                      analysis.gpu.load_percent ? "whole " : ""));
   if (is_on_windows(run) && !analysis.gpu.shared_mib)
     report.next.emplace_back(
         R"(add Task Manager's "Dedicated GPU memory" and "Shared GPU memory", from Performance, GPU)");

@@ -165,6 +165,11 @@ void note_what_was_measured(const Architecture& model, Estimate& answer) {
                     "`trainpace explain` may say why.",
                     say_factor(factor.value_or(1))));
   }
+  if (seen.work && !seen.work->is_typical)
+    notes.emplace_back("The run's steps differ in size, so the count of their work is rough.");
+  if (!seen.optimizers.empty() && optimizer_named(seen.optimizers.front()) == nullptr)
+    notes.push_back(
+        fmt::format("The time of {} is not known, and is taken to be AdamW's.", seen.optimizers.front()));
   if (seen.work && !seen.work->uncounted.empty())
     notes.push_back(fmt::format("The work of {} was not counted.", joined(seen.work->uncounted, ", ")));
   if (seen.share_of(KernelKind::recurrence) > 0)

@@ -1,12 +1,13 @@
 """The commands, their flags, their errors and their JSON."""
 
 import json
+import os
 import re
 import stat
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, PROGRAM, explain, python, run, started, wait_until, wrapped
+from harness import PATIENCE, PROGRAM, explain, python, query, run, started, state_of, wait_until, wrapped
 
 SHORT = python("for step in range(1, 6): print(f'step {step}/5 loss {1 / step}')")
 
@@ -130,6 +131,22 @@ def test_on_finding_gets_the_finding_as_json_and_none_of_it_as_a_command(script)
     finding = json.loads(Path("finding.json").read_text())
     assert (finding["id"], "touch injected" in str(finding["evidence"])) == ("out-of-memory", True)
     assert not Path("injected").exists()
+
+
+def test_the_browser_is_no_part_of_the_job_and_holds_no_stream_open(script, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text("#!/bin/sh\nmkfifo gate && echo $$ > draft && mv draft pid && read line < gate")
+    browser.chmod(0o755)
+    command = script("import os\nwhile not os.path.exists('pid'): time.sleep(0.05)\ntime.sleep(0.5)")
+    try:
+        done = run(wrapped(command, "--open", "--record", "job.trainpace"), env=os.environ | {"BROWSER": str(browser)})
+        assert done.returncode == 0
+        assert state_of(int(Path("pid").read_text())) == "S"
+    finally:
+        Path("gate").write_text("\n")
+    commands = [line for (line,) in query("job.trainpace", "SELECT command FROM processes")]
+    assert commands
+    assert not any(str(browser) in line for line in commands)
 
 
 def test_quiet_keeps_a_stall_off_the_terminal_but_not_from_on_finding(script):

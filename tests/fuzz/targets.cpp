@@ -12,6 +12,7 @@
 #include "platform/linux/elf_symbols.hpp"
 #include "platform/storage.hpp"
 #include "platform/system.hpp"
+#include "read/files/dataset.hpp"
 #include "read/inputs.hpp"
 #include "read/models/model_files.hpp"
 #include "read/private_text.hpp"
@@ -20,6 +21,7 @@
 #include "read/text/skimmer.hpp"
 #include "render/render.hpp"
 #include "sample/console_source.hpp"
+#include "sample/installed.hpp"
 #include "sample/python/interpreter.hpp"
 #include "sample/python/line_table.hpp"
 
@@ -187,6 +189,17 @@ void system_files(std::string_view bytes) {
                            table.machine_reading(table.confinement(1).value_or(Confinement{})));
 }
 
+// What is read of a dataset's clips, and of an installed package.
+void folders(std::string_view bytes) {
+  count_dataset(as_file("clips/a.wav", bytes).parent_path());
+  for (const char* name : {"torch-2.dist-info/METADATA", "torch/version.py", "torch/lib/libtorch_python.so"})
+    as_file(std::string("packages/") + name, bytes);
+  const std::array packages{scratch() / "packages"};
+  SetUp found;
+  add_installed(packages, found);
+  add_architectures(packages, found);
+}
+
 }  // namespace
 
 std::span<const FuzzTarget> fuzz_targets() {
@@ -201,6 +214,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       {.name = "python-source", .take = python_source},
       {.name = "saved-report", .take = saved_report},
       {.name = "models", .take = models},
+      {.name = "folders", .take = folders},
       {.name = "interpreter", .take = interpreter},
       {.name = "system-files", .take = system_files},
   });

@@ -30,6 +30,7 @@ void heed_stated_limit(const Run& run, Finding& finding) {
   if (!has_sign(run, "batch-is-limited")) return;
   finding.evidence.emplace_back(
       "a larger one is said not to fit; where samples differ in size, the largest set the peak");
+  if (run.settings.is(Setting::gradient_checkpointing, "true")) return;
   finding.fixes.insert(finding.fixes.begin(),
                        spell_change(run.trainer, Change::recompute) + ", to make room for a larger batch");
 }
@@ -57,9 +58,11 @@ Outcome by_estimate(const Analysis& analysis) {
                               : ", if the clips are of about " + say_duration(expected.job.audio_seconds));
   // A batch also changes what is learned. Diffusion is tuned for small ones, and accumulation shows a choice.
   if (gain < 3 || job.model.is_diffusion() || (seen != nullptr && trains_diffusion(*analysis.run)) ||
-      job.accumulation > 1)
+      job.accumulation > 1) {
+    if (has_sign(*analysis.run, "batch-is-limited")) return {};
     return {.notes = {fmt::format("{} Lower the {} to match.", promise,
                                   job.accumulation > 1 ? "accumulation" : "number of steps")}};
+  }
   Finding finding{.confidence = expected.is_certain && seconds ? Confidence::likely : Confidence::possible,
                   .title = "The batch is very small",
                   .summary = promise,

@@ -62,8 +62,8 @@ void add_lack_of_room(const Analysis& analysis, Signs& signs) {
 std::optional<std::string> symptom_of(const Analysis& analysis) {
   const Run& run = *analysis.run;
   static const Pattern kDenial = compile_pattern(
-      R"((?i)(\b(no|never|without|even with)|(not|n.t) (use|using|see|seeing|touch\w*)) (\w+ ){0,2}shared|)"
-      R"(shared (\w+ ){1,3}(is|was|stays|remains)(n.t| not| empty| unused| (at )?(0|zero)(\.?$|[ ,g])))");
+      R"((?i)\b(no|without( using)?|even with|(not|never|\w+n.t) (us|see|touch)\w*( any| the)?) shared|)"
+      R"(shared (\w+ ){1,3}(is|was|stays|remains)((n.t| not)( being)? used| empty| unused| (at )?0(\.?$|[ ,g])))");
   // People say first what they saw, and then what they tried.
   for (const TellingMessage& said : run.messages) {
     if (said.id == "shared-gpu-memory" && !contains_match(said.text, kDenial)) return quoted(said);

@@ -82,7 +82,7 @@ std::int64_t start_shell_command(const std::string& command, std::string_view in
 
 // The path comes on stdin, so that no shell reads it.
 void open_in_browser(const std::string& path) try {
-  start_shell_command(R"sh(${BROWSER:-xdg-open} "$(cat)" 2>/dev/null)sh", path);
+  start_shell_command(R"sh(exec 2>/dev/null; ${BROWSER:-xdg-open} "$(cat)")sh", path);
 } catch (const std::system_error&) {
   return;
 }

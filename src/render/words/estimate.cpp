@@ -60,10 +60,12 @@ std::string say_verdict(const HardwareOption& option) {
 }
 
 std::string say_memory(const HardwareOption& option) {
-  return fmt::format(
-      "{} of {}{} · {}", say_bytes(option.memory.total()), say_bytes(option.capacity_bytes),
-      option.gpus > 1 ? " on each" : "",
-      option.max_batch > 0 ? "the largest batch is " + say_count(option.max_batch) : "no batch fits");
+  // The search ends soon after this.
+  constexpr std::int64_t kMillion = 1'000'000;
+  const std::string largest = option.max_batch > kMillion ? "over a million" : say_count(option.max_batch);
+  return fmt::format("{} of {}{} · {}", say_bytes(option.memory.total()), say_bytes(option.capacity_bytes),
+                     option.gpus > 1 ? " on each" : "",
+                     option.max_batch > 0 ? "the largest batch is " + largest : "no batch fits");
 }
 
 std::string say_audio(const Estimate& estimate) {

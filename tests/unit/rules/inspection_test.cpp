@@ -226,5 +226,20 @@ TEST(Inspection, SurvivesAnyValueInAnyPlace) {
   EXPECT_THAT(inspection_from(sound.dump().substr(0, 99), "").problem, HasSubstr("cannot be read"));
 }
 
+TEST(Inspection, ShortLastBatchesDoNotInflateTheActivations) {
+  const json full = Network{.batch = 8}.report();
+  json report = full;
+  json short_step = Network{.batch = 2}.report()["probe"]["steps"][0];
+  short_step["batch_elements"] = 2;
+  json& steps = report["probe"]["steps"];
+  steps[1]["batch_elements"] = 8;
+  steps[0] = steps[2] = short_step;
+  report["loaders"][0]["tensors"] = json::parse(
+      R"([{"name": "", "dtype": "float32", "least": [2, 1], "most": [8, 1], "batches": 2, "elements": 10}])");
+  const Inspection seen = inspection_from(report.dump(), "9 0 9");
+  EXPECT_FALSE(seen.work.value().is_typical);
+  EXPECT_EQ(seen.memory.activations, inspection_from(full.dump(), "9 0 9").memory.activations);
+}
+
 }  // namespace
 }  // namespace trainpace

@@ -197,6 +197,8 @@ TEST(Gpu, SharedMemoryThatIsSaidNotToBeUsedIsNoSignOfASpill) {
   const std::string lead = "OS: Windows 11\nMy training is slow. ";
   expect_first({{lead + "It goes into shared GPU memory.", "vram-spill possible"},
                 {lead + "It does not fit and goes into shared memory.", "vram-spill possible"},
+                {lead + "No idea why shared GPU memory fills up.", "vram-spill possible"},
+                {lead + "Shared GPU memory is not empty.", "vram-spill possible"},
                 {lead + "It is not using any shared GPU memory.", ""},
                 {lead + "Shared GPU memory stays at 0.", ""}});
 }
@@ -205,6 +207,8 @@ TEST(Text, RamInUseWithoutATotalGetsANoteAndNoBlame) {
   const Report report = explain("The training consumes a lot of RAM (about 90 GB), and I wonder why.\n");
   EXPECT_THAT(report.findings, are());
   EXPECT_THAT(report.notes, one_says("of RAM is said to be in use"));
+  EXPECT_THAT(explain("I have 16 GB of RAM. It takes for ever on my laptop with RAM 16GB.\n").findings,
+              are());
 }
 
 TEST(Text, OneWhoCannotRaiseTheBatchIsToldHowToMakeRoom) {
