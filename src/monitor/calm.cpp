@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <span>
 
 namespace trainpace {
@@ -13,10 +14,11 @@ constexpr double kLatelySeconds = 25;
 // told.
 double steps_per_second(const Recording& recording, std::span<const CounterPoint> points) {
   if (points.empty()) return 0;
-  const auto printed = std::find_if(points.rbegin(), points.rend(), [&](const CounterPoint& point) {
+  const auto latest_first = std::views::reverse(points);
+  const auto printed = std::ranges::find_if(latest_first, [&](const CounterPoint& point) {
     return recording.counters[point.counter].kind != CounterKind::stack_cycle;
   });
-  const CounterPoint& last = printed == points.rend() ? points.back() : *printed;
+  const CounterPoint& last = printed == latest_first.end() ? points.back() : *printed;
   const CounterPoint& first = *std::ranges::find(points, last.counter, &CounterPoint::counter);
   const double seconds = last.time - first.time;
   return seconds > kLatelySeconds / 2 ? static_cast<double>(last.advanced - first.advanced) / seconds : 0;
@@ -30,8 +32,8 @@ bool Calm::holds(const Recording& recording) {
   constexpr double kSettlingSeconds = 300;
   const double now = recording.header.recorded_until;
   const std::vector<CounterPoint>& all = recording.points;
-  const auto earlier = std::find_if(
-      all.rbegin(), all.rend(), [&](const CounterPoint& point) { return point.time < now - kLatelySeconds; });
+  const auto earlier = std::ranges::find_if(
+      std::views::reverse(all), [&](const CounterPoint& point) { return point.time < now - kLatelySeconds; });
   const std::span lately(earlier.base(), all.end());
   const double pace = steps_per_second(recording, lately);
   const bool has_lost_loss = std::ranges::any_of(
