@@ -221,5 +221,14 @@ TEST(Text, AnEstimateIsSuggestedOnlyForAGpuThatIsNamed) {
   EXPECT_THAT(explain("It is slow on my machine.\n").next, testing::Not(one_says("--gpu")));
 }
 
+TEST(Text, StepsForEachImageAreItsRepeats) {
+  const auto repeats = [](const std::string& text) {
+    return explain(text).settings.number(Setting::repeats);
+  };
+  EXPECT_EQ(repeats("I train on 20 images with 10 repeats.\n"), 10);
+  EXPECT_EQ(repeats("I train on 20 images of my cat at 100 steps each.\n"), 100);
+  EXPECT_EQ(repeats("I train on 20 images for 1500 steps.\n"), std::nullopt);
+}
+
 }  // namespace
 }  // namespace trainpace
