@@ -62,18 +62,23 @@ void list_grown_phases(const Growth& growth, Finding& finding) {
   }
 }
 
-// Until an epoch has ended, data sorted by length cannot be told from a slowdown.
+bool share_an_epoch(const SteadyInterval& one, const SteadyInterval& other) {
+  return one.interval.pass == other.interval.pass && one.interval.epoch == other.interval.epoch;
+}
+
+// Until the slow steps are all of a later epoch, data sorted by length cannot be told from a slowdown.
 bool may_be_sorted_data(const Analysis& analysis, const Growth& growth) {
   const Progress& progress = analysis.run->progress;
-  const StepInterval& first = analysis.intervals.front().interval;
-  const StepInterval& last = analysis.intervals.back().interval;
-  if (first.pass != last.pass || first.epoch != last.epoch || progress.source == StepSource::console_epochs)
+  const SteadyInterval& first = analysis.intervals.front();
+  if (!share_an_epoch(first, analysis.intervals[analysis.slowdown->after.first]) ||
+      progress.source == StepSource::console_epochs)
     return false;
   if (analysis.run->is_from_text) {
     return trainer_named(analysis.run->trainer).sorts_by_length || has_sign(*analysis.run, "speech-model") ||
            (progress.counts_one_epoch && analysis.slowdown->ratio() < 2);
   }
-  const bool more_epochs = progress.epochs_left && progress.epochs_left->value > 0;
+  const bool more_epochs =
+      value_of(progress.epochs_left) > 0 || !share_an_epoch(first, analysis.intervals.back());
   return growth.holds_more_work() ||
          (more_epochs && (is_compute(growth.largest()) || growth.largest() == Phase::data));
 }
@@ -169,7 +174,8 @@ Outcome check_slowdown(const Analysis& analysis, Onset onset) {
   if (!is_sudden && !surroundings.lost_cores && may_be_sorted_data(analysis, growth)) {
     finding.confidence = Confidence::possible;
     finding.evidence.emplace_back(
-        "data sorted by length does this by design; no epoch has ended yet to tell the two apart");
+        "data sorted by length does this by design; it takes a second epoch, well under way, to tell the two "
+        "apart");
     finding.fixes.emplace_back(
         "if your data is sorted by length, nothing: the next epoch will start fast again");
   }

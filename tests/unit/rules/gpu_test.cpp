@@ -104,6 +104,13 @@ TEST_F(OnGpus, ARivalAtWorkIsNamed) {
   EXPECT_THAT(report.findings[0].summary, says("ollama (pid 7)"));
 }
 
+TEST_F(OnGpus, LostCoresAreNotBlamedWhileTheHostWaitsForASharedGpu) {
+  start_on_gpu(100);
+  add_rival({.pid = 7, .memory_mib = 8000, .load_percent = 50, .name = "ollama"});
+  run.amend_host = [](HostSample& sample) { sample.machine.cpu_stolen_seconds = 1.5 * sample.time; };
+  EXPECT_THAT(finding_ids(train()), are("gpu-contention"));
+}
+
 TEST_F(OnGpus, ANotebookThatOnlyHoldsMemoryGetsANote) {
   start_on_gpu(98);
   add_rival({.pid = 7, .memory_mib = 8000, .name = "jupyter", .cpu_seconds = 40});

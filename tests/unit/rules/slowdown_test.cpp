@@ -54,6 +54,30 @@ TEST(GradualSlowdown, SortedDataIsNeverBlamedWhereverTheRunStops) {
   }
 }
 
+TEST(GradualSlowdown, SortedDataIsNotBlamedJustAfterAnEpochHasEnded) {
+  for (const int last_step : {100, 200}) {
+    for (int steps = last_step - 2; steps < last_step + 30; ++steps) {
+      Simulation run;
+      sorted_epochs(run, steps, 0);
+      EXPECT_NE(run.report().status, Status::problem) << steps;
+    }
+  }
+}
+
+TEST(GradualSlowdown, IsCertainOnceTheNextEpochIsSlowToo) {
+  Simulation run;
+  run.total_steps = 100;
+  for (int done = 0; done < 150; ++done) {
+    run.step = done % 100;
+    run.label = fmt::format("Epoch {}:", done / 100);
+    run.compute(0.02 + 0.002 * done);
+    run.end_step();
+  }
+  const Report report = run.report();
+  ASSERT_THAT(finding_ids(report), are("gradual-slowdown"));
+  EXPECT_EQ(report.status, Status::problem);
+}
+
 TEST(GradualSlowdown, IsSeenBeneathSortedData) {
   Simulation run;
   sorted_epochs(run, 650, 0.03);
