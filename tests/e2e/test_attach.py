@@ -69,6 +69,8 @@ SOURCES = {
 def test_steps_come_from_the_files_that_it_writes(script, source):
     setup, redirection = SOURCES[source]
     with started(["sh", "-c", f"{shlex.join(training(script, setup))} {redirection}"]):
+        if source == "tee":  # It may open its file after the training is ready.
+            wait_until(Path("out.log").exists)
         report = attach_until(ready_pid(), has_steps)
     assert (report["pace"]["steps_from"], report["loss"]["last"]) == ("console", 0.5)
     assert report["pace"]["seconds_per_step"] > 0.01
