@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE
+from harness import PATIENCE, wait_until
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 FLAGS = [
@@ -59,13 +59,17 @@ class Browser:
         message, _, self.unread = self.unread.partition(b"\0")
         return json.loads(message)
 
-    def call(self, method, **params):
+    def exchange(self, method, **params):
         number = next(self.numbers)
         self.process.stdin.write(
             json.dumps({"id": number, "method": method, "params": params} | self.session).encode() + b"\0"
         )
         while (message := self.receive()).get("id") != number:
             self.events.append(message)
+        return message
+
+    def call(self, method, **params):
+        message = self.exchange(method, **params)
         assert "error" not in message, message
         return message["result"]
 
@@ -85,6 +89,15 @@ class Browser:
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
+
+    def wait_for_text(self, text):
+        """For a page that reloads itself: in mid-reload there is no body, or an error for an answer."""
+
+        def is_shown():
+            answer = self.exchange("Runtime.evaluate", expression="document.body?.textContent")
+            return "result" in answer and text in answer["result"]["result"].get("value", "")
+
+        wait_until(is_shown)
 
     def texts(self, selector):
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(each => each.textContent)")

@@ -7,8 +7,9 @@ import pytest
 from browser import CHROMIUM, Browser
 from harness import Terminal
 
-# A shell starts a background job with Ctrl-C ignored, and every child would inherit that.
+# A shell starts a background job with Ctrl-C ignored, as nohup does with hang-ups, and every child would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

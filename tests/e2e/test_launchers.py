@@ -110,18 +110,11 @@ def test_watch_finds_each_job_and_keeps_a_page_up_to_date(script, browser, tmp_p
         wait_until(Path("opened").exists)
         page = Path(Path("opened").read_text().strip())
         browser.open(page)
-        assert "Waiting for a training" in browser.evaluate("document.body.innerText")
+        browser.wait_for_text("Waiting for a training")
         for job in (1, 2):
             with Path(f"{job}.log").open("w") as log, started([*training, f"stop {job}"], stdout=log):
                 read_until(watcher.stderr, f"watching job {job}")
-                wait_until(
-                    lambda: (
-                        "Python"
-                        in browser.call("Runtime.evaluate", expression="document.body?.textContent")["result"].get(
-                            "value", ""
-                        )
-                    )
-                )
+                browser.wait_for_text(f"stop {job}")
                 Path(f"stop {job}").touch()
                 read_until(watcher.stderr, "Recording: ")
         watcher.send_signal(signal.SIGINT)
