@@ -14,9 +14,10 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measuring import BUILD, PROGRAM, ROOT, Command, judged
+from measuring import Command, judged
+from places import BUILD, PROGRAM, SCRIPTS
 
-TRAINER: Command = [sys.executable, ROOT / "lab" / "scripts" / "steady.py"]
+TRAINER: Command = [sys.executable, SCRIPTS / "steady.py"]
 START_SECONDS = 15
 ROUNDS = 4
 ROUND_SECONDS = 4

@@ -7,7 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import BUILD, PROGRAM, timed
+from measuring import timed
+from places import BUILD, PROGRAM
 
 RANKS_EACH = 8
 HOURS = 12

@@ -12,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import BUILD, PROGRAM, judged, timed
+from measuring import judged, timed
+from places import BUILD, PROGRAM
 
 STEPS_AN_EPOCH = 5000
 SECONDS_A_STEP = 0.25

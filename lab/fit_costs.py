@@ -10,12 +10,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from places import BUILD, LAB, ROOT
 from published_timings import Timing, read_timings
 from scipy.optimize import least_squares
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-ROOT = Path(__file__).parent.parent
+
 COSTS = ROOT / "data" / "costs.toml"
 USUAL_ERROR = 0.12  # as a logarithm
 FOLDS = 12
@@ -36,7 +37,7 @@ class Fit:
             [sizes[each.source, each.family] ** -0.5 / (2 if "core-inferred" in each.tags else 1) for each in timings]
         )
         self.probe = subprocess.Popen(
-            [ROOT / "build" / "tests" / "cost_probe"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [BUILD / "tests" / "cost_probe"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
         print(json.dumps([each.job for each in timings]), file=self.probe.stdin, flush=True)
 
@@ -107,7 +108,7 @@ def write_values(values: dict[str, float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds measurements.csv and models.csv")
-    parser.add_argument("--more", type=Path, nargs="*", default=[ROOT / "lab" / "timings.csv"], help="further rows")
+    parser.add_argument("--more", type=Path, nargs="*", default=[LAB / "timings.csv"], help="further rows")
     parser.add_argument("--rows", action="store_true", help="print each row's errors")
     parser.add_argument("--quick", action="store_true", help="leave no source out, and the range as it is")
     options = parser.parse_args()

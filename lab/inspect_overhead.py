@@ -11,13 +11,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import torch
+from places import PROGRAM
 from torch.optim.optimizer import _global_optimizer_post_hooks as optimizer_hooks
 
-PROGRAM = Path(__file__).resolve().parents[1] / "build" / "trainpace"
 STEP_SECONDS = 0.03
 WIDTH = 512
 

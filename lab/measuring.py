@@ -6,10 +6,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
-PROGRAM = BUILD / "trainpace"
-
 Command = Sequence[str | Path]
 
 

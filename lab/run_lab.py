@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from places import BUILD, LAB, PROGRAM, SCRIPTS
 from surroundings import SURROUNDINGS, UnavailableError
 
-LAB = Path(__file__).resolve().parent
 LARGEST_SHARE_ERROR = 0.05
 
 
@@ -56,7 +56,7 @@ def attach_to(training: list[str], attach: list[str], environment: dict[str, str
     with (
         log.open("wb") as file,
         subprocess.Popen(
-            training, cwd=LAB / "scripts", env=environment, stdout=file, stderr=file, start_new_session=True
+            training, cwd=SCRIPTS, env=environment, stdout=file, stderr=file, start_new_session=True
         ) as process,
     ):
         try:
@@ -94,7 +94,7 @@ def record(case: Case, program: Path, folder: Path) -> None:
         with base.with_suffix(".log").open("wb") as log:
             subprocess.run(
                 command,
-                cwd=LAB / "scripts",
+                cwd=SCRIPTS,
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -144,8 +144,8 @@ def main() -> int:
     cases = load_cases()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="cases to run; by default, all")
-    parser.add_argument("--program", type=Path, default=LAB.parent / "build" / "trainpace")
-    parser.add_argument("--folder", type=Path, default=LAB.parent / "build" / "lab", help="where recordings go")
+    parser.add_argument("--program", type=Path, default=PROGRAM)
+    parser.add_argument("--folder", type=Path, default=BUILD / "lab", help="where recordings go")
     parser.add_argument("--rescore", action="store_true", help="judge the recordings that are already there")
     args = parser.parse_args()
     if unknown := set(args.names) - set(cases):

@@ -8,8 +8,8 @@ import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-LAB = Path(__file__).resolve().parent
-PROGRAM = LAB.parent / "build" / "trainpace"
+from places import PROGRAM, SCRIPTS
+
 PACKAGE = """import numpy as np
 def smooth(signal):
     spectrum = np.resize(signal.numpy(), 4096)
@@ -53,7 +53,7 @@ def record(name: str, set_up: SetUp, folder: Path) -> Path:
     subprocess.run(
         [str(PROGRAM), "run", "--record", str(recording), "--", sys.executable, "adjustable.py"]
         + [f"--{flag}={value}" for flag, value in flags.items()],
-        cwd=LAB / "scripts",
+        cwd=SCRIPTS,
         env=os.environ | set_up.variables | {"PYTHONPATH": str(site), "TRAINPACE_HOME": str(folder)},
         capture_output=True,
         check=True,

@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parent / "scripts"))
+from places import BUILD, LAB, SCRIPTS
+
+sys.path.append(str(SCRIPTS))
 from acted_gpu import idle_card, publish
 
-LAB = Path(__file__).resolve().parent
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -111,7 +112,7 @@ def acted_gpu() -> Iterator[Setting]:
     with tempfile.TemporaryDirectory() as folder:
         scenario = Path(folder) / "scenario.json"
         publish(scenario, idle_card())
-        library = LAB.parent / "build" / "stand-ins" / "580"
+        library = BUILD / "stand-ins" / "580"
         yield Setting(environment={"NVML_SCENARIO": str(scenario), "LD_LIBRARY_PATH": str(library)})
 
 
