@@ -62,6 +62,11 @@ std::optional<CoreUse> core_use(const Host& host, Span span) {
   return use;
 }
 
+double share_needing_a_core(const Analysis& analysis) {
+  if (!analysis.run->uses_gpu || !analysis.run->stacks.available) return 1;
+  return 1 - analysis.share([](const Site& site) { return site.waits_for_gpu; });
+}
+
 ThreadCount busy_threads(const Host& host, Span span) {
   ThreadCount count;
   for (const Process& process : host.processes) {

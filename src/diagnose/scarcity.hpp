@@ -27,6 +27,10 @@ struct CoreUse {
 
 std::optional<CoreUse> core_use(const Host& host, Span span);
 
+// A thread that only waits for the GPU loses nothing for lack of a core, which a shared GPU's load does not
+// show.
+double share_needing_a_core(const Analysis& analysis);
+
 // The busy threads of the processes that have several.
 struct ThreadCount {
   double threads = 0;

@@ -43,10 +43,7 @@ double share_that_matters(const Analysis& analysis, const CoreUse& use, double l
                                  main_rate(run, analysis.focus, &ProcessReading::threads_wait_seconds));
   if (!run.stacks.available) return lost;
   const double all_waited = tree_rate(main_host(run), analysis.focus, &ProcessReading::cpu_wait_seconds);
-  // Nor does a thread that only waits for the GPU, which a shared GPU's load does not show.
-  const double waits_for_gpu =
-      run.uses_gpu ? analysis.share([](const Site& site) { return site.waits_for_gpu; }) : 0;
-  return std::min({lost, 1 - waits_for_gpu,
+  return std::min({lost, share_needing_a_core(analysis),
                    waited + use.stolen + std::min(all_waited, analysis.share(in_phase(Phase::data)))});
 }
 

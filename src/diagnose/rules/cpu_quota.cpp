@@ -58,7 +58,8 @@ Outcome check_live(const Analysis& analysis) {
   // Workers that queue for a core cost nothing while they stay ahead.
   const double waited = main_rate(run, analysis.focus, &ProcessReading::cpu_wait_seconds);
   const double felt = run.stacks.available ? waited + analysis.share(in_phase(Phase::data)) : 1;
-  const double share = analysis.cost_of(std::max(by_quota, std::min(by_affinity, felt)));
+  const double share = analysis.cost_of(
+      std::min(share_needing_a_core(analysis), std::max(by_quota, std::min(by_affinity, felt))));
   if (share < 0.25) {
     if (!fills_its_cores || analysis.cost_of(1) < 0.25) return {};
     return {

@@ -111,6 +111,24 @@ TEST_F(OnGpus, LostCoresAreNotBlamedWhileTheHostWaitsForASharedGpu) {
   EXPECT_THAT(finding_ids(train()), are("gpu-contention"));
 }
 
+TEST_F(OnGpus, AQuotaIsNotBlamedWhileTheHostWaitsForASharedGpu) {
+  start_on_gpu(100);
+  add_rival({.pid = 7, .memory_mib = 8000, .load_percent = 50, .name = "ollama"});
+  run.amend_host = [](HostSample& sample) {
+    sample.machine.quota_cores = 1;
+    sample.machine.throttled_seconds = 3 * sample.time;
+  };
+  EXPECT_THAT(finding_ids(train()), are("gpu-contention"));
+}
+
+TEST_F(OnGpus, ALoadOfZeroAtFullPowerIsNoIdleGpuUnderWsl) {
+  run.recording.header.system = "wsl";
+  start_on_gpu(98).load_percent = 0;
+  const Report report = train();
+  EXPECT_THAT(report.findings, IsEmpty());
+  EXPECT_NE(report.facts.gpu.utilization_percent, 0);
+}
+
 TEST_F(OnGpus, ANotebookThatOnlyHoldsMemoryGetsANote) {
   start_on_gpu(98);
   add_rival({.pid = 7, .memory_mib = 8000, .name = "jupyter", .cpu_seconds = 40});
