@@ -76,6 +76,11 @@ void JobOutput::open_page(const std::string& waiting) {
   if (options_.opens && !page_) page_.emplace(waiting);
 }
 
+void JobOutput::close_page(const std::string& failure) {
+  if (page_ && !failure.empty()) page_->show_failure(failure);
+  page_.reset();
+}
+
 JobHandling JobOutput::start(const std::string& waiting) {
   JobHandling handling{
       .recording_path = [this](int job) -> std::optional<fs::path> {

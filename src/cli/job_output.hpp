@@ -19,7 +19,8 @@ class JobOutput {
   // Opens the page and serves the metrics, if they were asked for. The result refers to this object.
   JobHandling start(const std::string& waiting);
   void open_page(const std::string& waiting);
-  void close_page() { page_.reset(); }
+  // With `failure` in place of what it showed, if that is given.
+  void close_page(const std::string& failure = "");
 
  private:
   void start_serving();

@@ -57,6 +57,11 @@ void LivePage::show(const Report& report) {
   write(true);
 }
 
+void LivePage::show_failure(const std::string& words) {
+  html_ = write_page({.badge = "Not started", .headline = words}, *page_format().mask);
+  write(true);
+}
+
 // A page that cannot be written must not end the recording, and the next try may work.
 void LivePage::write(bool reloads) const {
   std::string html = html_;

@@ -18,6 +18,7 @@ class LivePage {
   LivePage& operator=(const LivePage&) = delete;
 
   void show(const Report& report);
+  void show_failure(const std::string& words);
 
  private:
   void open();

@@ -13,10 +13,12 @@ int run_command(const RunOptions& options) {
   const std::string waiting = "Waiting for the training's first steps. This page keeps itself up to date.";
   // On Linux, a browser that the recorder started would count as part of the job.
   if (!this_system().is_windows) output.open_page(waiting);
-  run_wrapped(options.command, [&](WrappedCommand& command) {
+  const auto watch = [&](WrappedCommand& command) {
     monitor(command, options.command, output.start(waiting));
     output.close_page();
-  });
+  };
+  const auto give_up = [&] { output.close_page("The command could not be started. The terminal says why."); };
+  run_wrapped(options.command, {.watch = watch, .give_up = give_up});
 }
 
 }  // namespace trainpace

@@ -47,7 +47,11 @@ class WrappedCommand {
   virtual std::optional<int> take_ending_signal() = 0;
 };
 
-using Observer = std::function<void(WrappedCommand&)>;
+struct Observer {
+  std::function<void(WrappedCommand&)> watch;
+  // Called in its place where the system refuses the command, on Linux.
+  std::function<void()> give_up;
+};
 
 // Ends this process as the command ended. Throws std::system_error if it fails before starting the command.
 [[noreturn]] void run_wrapped(const std::vector<std::string>& command, const Observer& observer);

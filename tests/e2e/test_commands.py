@@ -149,6 +149,13 @@ def test_the_browser_is_no_part_of_the_job_and_holds_no_stream_open(script, tmp_
     assert not any(str(browser) in line for line in commands)
 
 
+def test_the_page_of_a_command_that_cannot_start_says_so_and_stops_reloading(history):
+    assert run(wrapped(["no-such-command"], "--open"), env=os.environ | {"BROWSER": "true"}).returncode == 127
+    (page,) = history.rglob("*.html")
+    assert "could not be started" in page.read_text()
+    assert 'http-equiv="refresh"' not in page.read_text()
+
+
 def test_quiet_keeps_a_stall_off_the_terminal_but_not_from_on_finding(script):
     command = script("""
         for step in range(1, 21):

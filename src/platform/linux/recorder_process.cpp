@@ -130,7 +130,9 @@ void become_recorder(RecorderSetup setup, std::vector<Channel> channels, const O
     int error = 0;
     if (read(failure_reader.get(), &error, sizeof error) == 0) {
       ChildCommand command(pid, std::move(setup.tap));
-      observer(command);
+      observer.watch(command);
+    } else {
+      observer.give_up();
     }
   } catch (const std::exception& error) {
     write_to_stderr("\ntrainpace: warning: recording has stopped: " + printable(error.what()) + "\n");

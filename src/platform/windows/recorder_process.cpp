@@ -69,7 +69,7 @@ void become_recorder(const Observer& observer) {
   try {
     queue_stderr();
     RelayedCommand command(recorder_handles().value());
-    observer(command);
+    observer.watch(command);
   } catch (const std::exception& error) {
     write_to_stderr("\ntrainpace: warning: recording has stopped: " + printable(error.what()) + "\n");
   }
