@@ -159,6 +159,14 @@ TEST(Plan, TooManyPassesAreASuspect) {
   EXPECT_THAT(with(2000).findings, are());
 }
 
+TEST(Plan, TheEpochsOfAPlanAddUpWhereverTheirCountStarts) {
+  for (const int epoch : {0, 7}) {
+    const Report report = explain("GPU available: True (cuda), used: True\nmax_epochs: 100\n" +
+                                  frame(fmt::format("Epoch {}", epoch), 100, 5000, 400, "v_num=0") + "\n");
+    EXPECT_THAT(report.summary, says("set to 500,000 steps")) << epoch;
+  }
+}
+
 TEST(Plan, LongerEpochsAreMoreWorkAndAFarSlowerStatedPaceIsUnexplained) {
   const Report report =
       explain("For me it is only 0.4 batches per second.\n" + frame("Epoch 0", 100, 400, 110) + "\n" +
