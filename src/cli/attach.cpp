@@ -13,7 +13,7 @@
 #include "model/units.hpp"
 #include "platform/system.hpp"
 #include "sample/jobs.hpp"
-#include "sample/neighbour_watch.hpp"
+#include "sample/program_name.hpp"
 
 namespace trainpace {
 namespace {

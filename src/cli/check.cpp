@@ -8,7 +8,7 @@
 #include "monitor/gpu_probe.hpp"
 #include "platform/system.hpp"
 #include "sample/inventory.hpp"
-#include "sample/neighbour_watch.hpp"
+#include "sample/program_name.hpp"
 
 namespace trainpace {
 namespace {

@@ -31,9 +31,7 @@ Host derive_host(const Recording& recording, std::vector<Process> processes) {
   Host host{.name = recording.header.host_name,
             .processes = std::move(processes),
             .gpu_problem = recording.header.gpu_problem};
-  if (recording.header.system == "linux") host.system = {.value = System::linux_native};
-  if (recording.header.system == "wsl") host.system = {.value = System::wsl};
-  if (recording.header.system == "windows") host.system = {.value = System::windows};
+  if (const auto system = system_named(recording.header.system)) host.system = {.value = *system};
   for (const HostSample& sample : recording.host_samples) {
     host.readings.push_back({.time = sample.time, .reading = sample.machine});
     if (!sample.neighbours.empty())

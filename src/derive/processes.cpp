@@ -104,10 +104,10 @@ std::vector<Id> by_fitness(const Recording& recording, const std::vector<Conduct
     const double cpu_seconds = readings.empty()
                                    ? 0
                                    : readings.back().reading.cpu_seconds -
-                                         (slot.starts == 0 ? readings.front().reading.cpu_seconds : 0);
+                                         (slot.predates_job() ? readings.front().reading.cpu_seconds : 0);
     return std::tuple(learns, learns ? -slot.rank.value_or(0) : 0, !conduct[id].is_worker,
                       !conduct[id].is_launcher, is_python(slot), learns || !is_fork,
-                      (slot.starts == 0 ? 0 : conduct[id].unblocked_seconds) + cpu_seconds);
+                      (slot.predates_job() ? 0 : conduct[id].unblocked_seconds) + cpu_seconds);
   };
   std::vector<Id> ids(processes.size());
   std::iota(ids.begin(), ids.end(), 0);

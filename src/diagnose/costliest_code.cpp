@@ -18,8 +18,7 @@ std::vector<CodeCost> costs_of(const SiteWeights& weights, const Run& run, std::
   std::map<std::tuple<std::string, std::string, Phase>, SiteWeights> groups;
   for (const auto& [index, seconds] : weights) {
     const Site& site = run.sites[index];
-    if (const auto place = site.path.empty() ? site.library : site.path.back())
-      groups[{place->file, place->function, site.phase}][index] = seconds;
+    if (const auto place = site.place()) groups[{place->file, place->function, site.phase}][index] = seconds;
   }
   const double total = total_of(weights);
   std::vector<CodeCost> costs;
@@ -28,10 +27,7 @@ std::vector<CodeCost> costs_of(const SiteWeights& weights, const Run& run, std::
     if (!(share >= 0.01)) continue;
     const Site& site =
         run.sites[std::ranges::max_element(group, {}, &SiteWeights::value_type::second)->first];
-    costs.push_back({.place = site.path.empty() ? *site.library : site.path.back(),
-                     .calls = callee_of(site),
-                     .phase = site.phase,
-                     .share = share});
+    costs.push_back({.place = *site.place(), .calls = callee_of(site), .phase = site.phase, .share = share});
   }
   std::ranges::stable_sort(costs, std::greater(), &CodeCost::share);
   costs.resize(std::min(costs.size(), most));

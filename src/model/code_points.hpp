@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <initializer_list>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -21,6 +22,16 @@ void for_each_character(std::string_view text, auto use) {
     use(bytes, code);
     text.remove_prefix(bytes.size());
   }
+}
+
+inline void append_utf8(std::string& text, unsigned code) {
+  if (code < 0x80) {
+    text += static_cast<char>(code);
+    return;
+  }
+  unsigned trailing = 1U + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+  text += static_cast<char>((0xff80U >> trailing) | (code >> (6 * trailing)));
+  while (trailing-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3fU));
 }
 
 inline bool is_among(unsigned code, std::initializer_list<std::pair<unsigned, unsigned>> ranges) {

@@ -105,6 +105,8 @@ struct Site {
   std::vector<CodeLocation> path;       // the user's own frames, outermost first
   std::optional<CodeLocation> library;  // the library function that the last of them called
 
+  // The user's innermost frame, or else the library's.
+  [[nodiscard]] std::optional<CodeLocation> place() const { return path.empty() ? library : path.back(); }
   auto operator<=>(const Site&) const = default;
 };
 
@@ -159,6 +161,15 @@ struct TimedNeighbours {
 };
 
 enum class System : std::uint8_t { linux_native, windows, wsl, macos };
+
+// As recordings and the tables spell it.
+inline std::optional<System> system_named(std::string_view name) {
+  constexpr std::array<std::string_view, 4> kNames{"linux", "windows", "wsl", "macos"};
+  for (std::size_t index = 0; index < kNames.size(); ++index) {
+    if (kNames.at(index) == name) return static_cast<System>(index);
+  }
+  return std::nullopt;
+}
 
 inline const char* say_system(System system) {
   return std::array{"Linux", "Windows", "WSL", "macOS"}.at(static_cast<std::size_t>(system));

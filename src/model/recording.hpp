@@ -54,7 +54,7 @@ struct Variable {
 struct ProcessSlot {
   Id parent = kNoId;
   std::int64_t pid = 0;     // of the latest occupant
-  std::int64_t starts = 1;  // within this job, so 0 for a launcher that was there before it
+  std::int64_t starts = 1;  // within this job
   std::string name;
   std::string command;
   std::optional<std::int64_t> rank;
@@ -66,6 +66,7 @@ struct ProcessSlot {
   std::string program;                      // the file that it runs, which for a venv is the base interpreter
   std::string launch;  // what its launcher told its first occupant, as in "RANK=3 WORLD_SIZE=8"
 
+  [[nodiscard]] bool predates_job() const { return starts == 0; }  // as its launcher does
   bool operator==(const ProcessSlot&) const = default;
 };
 

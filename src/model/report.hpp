@@ -1,6 +1,7 @@
 // The answer, with all that a renderer needs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -48,6 +49,11 @@ struct NotChecked {
 };
 
 enum class Status : std::uint8_t { problem, healthy, unknown };
+
+// As JSON and the metrics spell it.
+inline const char* status_name(Status status) {
+  return std::array{"problem", "healthy", "unknown"}.at(static_cast<std::size_t>(status));
+}
 
 enum class PaceTrend : std::uint8_t { unknown, steady, uneven, slowing };
 
@@ -105,6 +111,7 @@ struct Facts {
   GpuFacts gpu;
   std::optional<std::string> driver;
   std::optional<std::string> torch;
+  std::optional<std::string> other_framework;  // "JAX 0.4.1", where that trains, whatever else is installed
   std::optional<std::string> system;
   std::optional<std::int64_t> samples_per_step;
   std::optional<double> host_memory_used_mib;

@@ -55,7 +55,8 @@ std::string say_leftover_gpu_memory(const Recording& recording) {
   for (const GpuClient& client : recording.gpu_samples.back().clients) {
     const ProcessSlot* own = client.process ? &recording.processes[*client.process] : nullptr;
     // One that has just started is the next job, and one without a name may be.
-    if (!(client.memory_mib >= kNotableMebibytes) || (own != nullptr ? own->starts > 0 : client.name.empty()))
+    if (!(client.memory_mib >= kNotableMebibytes) ||
+        (own != nullptr ? !own->predates_job() : client.name.empty()))
       continue;
     holders.push_back(fmt::format("{} (pid {}) holds {}", own != nullptr ? own->name : client.name,
                                   client.pid, say_mebibytes(*client.memory_mib)));

@@ -13,7 +13,7 @@
 #include "monitor/job_reporter.hpp"
 #include "platform/system.hpp"
 #include "sample/job_finder.hpp"
-#include "sample/neighbour_watch.hpp"
+#include "sample/program_name.hpp"
 
 namespace trainpace {
 namespace {

@@ -50,10 +50,9 @@ Fact<System> system_of(const Statements& statements, const Host& host, Range lea
   if ((!name || name->origin == Origin::stated) && host.driver && host.driver->origin == Origin::printed &&
       split(host.driver->value, '.').size() == 3 && !(name && name->value == "wsl"))
     name = {.value = "linux", .origin = Origin::printed};
-  if (!name) return std::nullopt;
-  constexpr std::array<std::string_view, 4> kNames{"linux", "windows", "wsl", "macos"};
-  return Known<System>{.value = static_cast<System>(std::ranges::find(kNames, name->value) - kNames.begin()),
-                       .origin = name->origin};
+  const auto system = name ? system_named(name->value) : std::nullopt;
+  if (!system) return std::nullopt;
+  return Known<System>{.value = *system, .origin = name->origin};
 }
 
 std::vector<Gpu> gpus_of(const Statements& statements, Range lead) {

@@ -131,10 +131,8 @@ void add_host(const Report& report, Exposition& out) {
 
 void add_verdict(const Report& report, Exposition& out) {
   out.gauge("verdict", "1 for the status that holds.");
-  for (const auto& [status, name] :
-       {std::pair(Status::problem, "problem"), std::pair(Status::healthy, "healthy"),
-        std::pair(Status::unknown, "unknown")})
-    out.sample(std::optional(report.status == status), label("status", name));
+  for (const Status status : {Status::problem, Status::healthy, Status::unknown})
+    out.sample(std::optional(report.status == status), label("status", status_name(status)));
   out.gauge("finding_active", "1 for each fault that the verdict has, unless the run has recovered from it.");
   std::set<std::string> told;
   for (const Finding& finding : report.findings) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sample/neighbour_watch.hpp"
+#include "sample/program_name.hpp"
 
 namespace trainpace {
 

@@ -11,11 +11,6 @@
 
 namespace trainpace {
 
-// "ffmpeg", or "python render.py". No other part of another program's command is ever kept.
-std::string program_name(const ProcessTable& table, Pid pid, const ProcessIdentity& identity);
-
-void name_gpu_clients(const ProcessTable& table, std::vector<GpuClient>& clients);
-
 class NeighbourWatch {
  public:
   explicit NeighbourWatch(const ProcessTable& table) : table_(&table) {}

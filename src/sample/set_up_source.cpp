@@ -16,7 +16,7 @@ void SetUpSource::poll(const ProcessTree& tree, const StackSource& stacks, doubl
   const auto best = std::ranges::max_element(tree.live(), {}, [&](const auto& entry) {
     const bool is_python = !recording_->processes[entry.second.slot].python_version.empty();
     return std::tuple(stacks.is_training(entry.first), is_python,
-                      recording_->processes[entry.second.slot].starts > 0,
+                      !recording_->processes[entry.second.slot].predates_job(),
                       recording_->processes[entry.second.slot].rank.has_value(),
                       table_->identity(entry.first).value_or(ProcessIdentity{}).resident_bytes);
   });

@@ -10,18 +10,13 @@
 namespace trainpace {
 namespace {
 
-std::string_view say_system(std::string_view name) {
-  if (name == "windows") return "Windows";
-  return name == "wsl" ? "WSL" : "Linux";
-}
-
 void add_facts(const Checklist& list, Facts& facts) {
   const Inventory& found = *list.inventory;
   const auto known = [](const std::string& text) {
     return text.empty() ? std::nullopt : std::optional(text);
   };
   facts = {.torch = known(list.value("package:torch")),
-           .system = std::string(say_system(list.value("machine:system"))),
+           .system = say_system(system_named(list.value("machine:system")).value_or(System::linux_native)),
            .python = known(list.value("machine:python")),
            .cpu_cores = found.machine.allowed_cores};
   if (const auto bytes = found.machine.memory_total_bytes)

@@ -3,27 +3,17 @@
 #include <algorithm>
 #include <array>
 
+#include "model/code_points.hpp"
+
 namespace trainpace {
 namespace {
 
 using namespace std::string_view_literals;
 
 // Characters beyond the basic plane are emoji in logs, and mean nothing to any reader.
-void append_utf8(std::uint32_t code, std::string& text) {
-  const auto append = [&](std::uint32_t byte) { text += static_cast<char>(byte); };
+void append_character(std::string& text, std::uint32_t code) {
   if (code == 0 || code == 0xfeff) return;
-  if (code < 0x80) {
-    append(code);
-  } else if (code < 0x800) {
-    append(0xc0U | (code >> 6U));
-    append(0x80U | (code & 0x3fU));
-  } else if (code < 0xd800 || (code > 0xdfff && code <= 0xffff)) {
-    append(0xe0U | (code >> 12U));
-    append(0x80U | ((code >> 6U) & 0x3fU));
-    append(0x80U | (code & 0x3fU));
-  } else {
-    append('?');
-  }
+  append_utf8(text, code < 0xd800 || (code > 0xdfff && code <= 0xffff) ? code : '?');
 }
 
 }  // namespace
@@ -60,7 +50,7 @@ std::string Decoder::decode(std::string_view bytes) {
     for (std::size_t index = 0; index < width_; ++index)
       code = (code << 8U) |
              static_cast<unsigned char>(held_[first + (is_big_endian_ ? index : width_ - 1 - index)]);
-    append_utf8(code, text);
+    append_character(text, code);
   }
   held_.erase(0, first);
   return text;

@@ -3,21 +3,20 @@
 #include <algorithm>
 #include <vector>
 
+#include "model/code_points.hpp"
 #include "model/text.hpp"
 #include "platform/system.hpp"
 
 namespace trainpace {
 namespace {
 
-void append_utf8(std::string& text, std::uint32_t code) {
+void append_character(std::string& text, std::uint32_t code) {
   // Python keeps a path's undecodable bytes as lone surrogates.
-  if (code < 0x80 || (code >= 0xdc80 && code <= 0xdcff)) {
+  if (code >= 0xdc80 && code <= 0xdcff) {
     text += static_cast<char>(code & 0xffU);
-    return;
+  } else {
+    append_utf8(text, code);
   }
-  unsigned trailing = 1U + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xff80U >> trailing) | (code >> (6 * trailing)));
-  while (trailing-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3fU));
 }
 
 // Rules know files by forward slashes, and the standard library by "Lib", which Python also spells "lib".
@@ -85,7 +84,7 @@ std::optional<std::string> CodeCache::read_string(Address address, RemoteMemory&
     std::uint32_t code = 0;
     std::memcpy(&code, &raw[at], width);
     if (code == 0 || code > 0x10ffff) return std::nullopt;
-    append_utf8(text, code);
+    append_character(text, code);
   }
   return text;
 }
