@@ -7,6 +7,7 @@
 #include "diagnose/memory_holders.hpp"
 #include "diagnose/usage.hpp"
 #include "diagnose/work.hpp"
+#include "model/text.hpp"
 #include "model/units.hpp"
 
 namespace trainpace {
@@ -89,6 +90,12 @@ void add_facts(const Analysis& analysis, Report& report) {
   if (const auto torch = run.packages.find("torch"); torch != run.packages.end()) {
     facts.torch = torch->second.value;
     if (torch->second.origin == Origin::stated) facts.stated.emplace_back("torch");
+  }
+  // Before the first step, a PyTorch script may only have imported it.
+  if (const std::string& framework = run.gpu_pool_owner;
+      !framework.empty() && !run.is_from_text && run.progress.first_step_time) {
+    const auto package = run.packages.find(lowercase(framework));
+    facts.other_framework = framework + (package == run.packages.end() ? "" : " " + package->second.value);
   }
   if (host.system) facts.system = say_system(host.system->value);
   add_measured(run, host, facts);

@@ -37,6 +37,18 @@ std::string say_failure(const Run& run) {
                      said_why ? " (" + run.messages.back().text + ")" : "");
 }
 
+// Only a parent learns an exit status, and a launcher keeps its jobs' to itself.
+std::string say_early_end(const Run& run) {
+  const Progress& progress = run.progress;
+  const bool ended_unseen =
+      run.attachment ? run.attachment->has_ended : run.ending.kind == EndKind::interrupted;
+  if (run.is_from_text || !ended_unseen || run.ending.status != ExitStatus{} || !progress.has_steps_left())
+    return "";
+  return fmt::format(
+      "It ended early, at step {} of {}; whether it was stopped, killed or crashed cannot be seen.",
+      say_count(progress.last_step->value), say_count(progress.total_steps->value));
+}
+
 // Empty if it did not die, or if the first finding says how.
 std::string say_death(const Run& run, const Report& report) {
   const std::string first = report.findings.empty() ? "" : report.findings.front().id;
@@ -55,7 +67,7 @@ std::string say_death(const Run& run, const Report& report) {
       return has_finding(report, "out-of-memory") ? "The run died because the GPU ran out of memory."
                                                   : say_failure(run);
     default:
-      return "";
+      return say_early_end(run);
   }
 }
 
@@ -148,14 +160,6 @@ void note_limits(const Analysis& analysis, Report& report) {
   if (run.paused_seconds >= 1) {
     report.notes.push_back(
         fmt::format("The run was stopped for {}, which is left out.", say_duration(run.paused_seconds)));
-  }
-  const Progress& progress = run.progress;
-  const bool ended_unseen =
-      run.attachment ? run.attachment->has_ended : run.ending.kind == EndKind::interrupted;
-  if (ended_unseen && run.ending.status == ExitStatus{} && progress.has_steps_left()) {
-    report.notes.push_back(fmt::format(
-        "It ended early, at step {} of {}. Whether it was stopped, killed or crashed cannot be seen.",
-        say_count(progress.last_step->value), say_count(progress.total_steps->value)));
   }
   if (run.ending.kind == EndKind::hung_up && value_of(main_host(run).system) != System::windows)
     report.notes.emplace_back("Start long runs under tmux or nohup, so that they outlive the terminal.");

@@ -1,5 +1,7 @@
 #include <set>
 
+#include "derive/derive.hpp"
+#include "diagnose/diagnose.hpp"
 #include "diagnose/rule.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -60,6 +62,37 @@ TEST(Verdict, ACrashLeadsTheSummary) {
   const Report report = run.report({.code = 1});
   EXPECT_EQ(report.status, Status::unknown);
   EXPECT_THAT(report.summary, says("exit status 1 (ValueError: bad shape)"));
+}
+
+TEST(Verdict, AnEndThatWasNotSeenLeadsTheSummaryIfStepsWereLeft) {
+  const auto summary = [](int total_steps) {
+    Simulation run;
+    run.total_steps = total_steps;
+    run.recording.header.age_seconds = 1;
+    while (run.step < 150) {
+      run.compute(0.1);
+      run.end_step();
+    }
+    run.finish().header.process_ended = true;
+    return diagnose(derive_run(run.recording)).summary;
+  };
+  EXPECT_THAT(summary(1000), testing::StartsWith("It ended early, at step 150 of 1,000"));
+  EXPECT_THAT(summary(150), testing::StartsWith("Healthy"));
+}
+
+TEST(Verdict, TheSetUpNamesTheFrameworkThatTrains) {
+  const auto text = [](const Calls& step) {
+    Simulation run;
+    run.recording.set_up = {{.name = "package:torch", .value = "2.4.0"},
+                            {.name = "package:jax", .value = "0.4.30"}};
+    while (run.now() < 15) {
+      run.spend(in_loop(51) + step, 0.1);
+      run.end_step();
+    }
+    return render_text(run.report());
+  };
+  EXPECT_THAT(text(library("jax/_src/pjit.py", "cache_miss")), says("Set-up JAX 0.4.30\n"));
+  EXPECT_THAT(text(model_call()), says("Set-up torch 2.4.0\n"));
 }
 
 TEST(Verdict, TheFirstOneComesOnceAfterAboutAMinute) {

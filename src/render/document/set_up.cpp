@@ -49,7 +49,8 @@ std::string say_versions(const Report& report) {
   if (facts.system) parts.push_back(marked(facts, "system", *facts.system));
   if (facts.driver) parts.push_back(marked(facts, "driver", "driver " + *facts.driver));
   if (facts.python) parts.push_back("Python " + *facts.python);
-  if (facts.torch) parts.push_back(marked(facts, "torch", "torch " + *facts.torch));
+  if (facts.other_framework) parts.push_back(*facts.other_framework);
+  if (facts.torch && !facts.other_framework) parts.push_back(marked(facts, "torch", "torch " + *facts.torch));
   if (const std::string cuda = value_in(report.baseline.set_up, "build:cuda");
       !cuda.empty() && cuda != "none")
     parts.push_back("CUDA " + cuda);

@@ -81,7 +81,8 @@ std::string say_set_up(const Report& report) {
   }
   if (facts.system && (report.basis.is_text || !parts.empty())) parts.push_back(*facts.system);
   if (facts.driver) parts.push_back("driver " + *facts.driver);
-  if (facts.torch) parts.push_back("torch " + *facts.torch);
+  if (facts.other_framework) parts.push_back(*facts.other_framework);
+  if (facts.torch && !facts.other_framework) parts.push_back("torch " + *facts.torch);
   if (facts.trainer && facts.trainer != "plain") parts.push_back(*facts.trainer);
   return joined(parts, " · ");
 }
