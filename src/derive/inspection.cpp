@@ -77,10 +77,11 @@ bool drop_counted_steps(const Track& own, const Inspection& seen, Progress& prog
   return true;
 }
 
-void take_settings(const Inspection& seen, Run& run) {
+void take_settings(Inspection& seen, Run& run) {
   const auto set = [&](Setting setting, std::optional<std::int64_t> number, const std::string& word = "") {
-    if (number || !word.empty())
-      run.settings.values[setting] = {.number = number, .word = word, .origin = Origin::measured};
+    if (!number && word.empty()) return;
+    if (!run.settings.values.contains(setting)) seen.unstated_settings.push_back(setting);
+    run.settings.values[setting] = {.number = number, .word = word, .origin = Origin::measured};
   };
   set(Setting::parameters, seen.parameters);
   set(Setting::trainable_parameters, seen.trainable_parameters);

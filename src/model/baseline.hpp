@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "model/set_up.hpp"
@@ -26,6 +27,7 @@ struct Baseline {
   SecondsByName functions;
   SecondsByName packages;
   SetUp set_up;
+  std::set<std::string> inspected;            // the keys in it that only --inspect showed
   std::map<std::string, std::string> faults;  // their summaries, by id
 };
 

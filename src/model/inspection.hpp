@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "model/settings.hpp"
+
 namespace trainpace {
 
 enum class KernelKind : std::uint8_t { product, convolution, grouped, attention, recurrence, other };
@@ -113,6 +115,7 @@ struct Inspection {
   std::vector<TensorShape> batch;
   std::optional<LoaderSettings> loader;
   BackendModes modes;
+  std::vector<Setting> unstated_settings;  // which no flag or config gave
 
   std::optional<StepWork> work;
   std::string work_problem;  // why that is missing

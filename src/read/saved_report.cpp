@@ -31,6 +31,7 @@ Baseline baseline_in(const Json& saved) {
           .functions = saved.value("functions", SecondsByName{}),
           .packages = saved.value("packages", SecondsByName{}),
           .set_up = saved.value("set_up", SetUp{}),
+          .inspected = saved.value("inspected", std::set<std::string>{}),
           .faults = saved.value("faults", std::map<std::string, std::string>{})};
 }
 

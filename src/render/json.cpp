@@ -114,6 +114,7 @@ Json json_of(const Baseline& baseline) {
     for (const auto& [name, seconds] : *times) object[key][name] = rounded(seconds);
   }
   object["set_up"] = baseline.set_up;
+  if (!baseline.inspected.empty()) object["inspected"] = baseline.inspected;
   object["faults"] = baseline.faults;
   return object;
 }
@@ -184,13 +185,10 @@ std::string render_baseline(const Baseline& baseline) {
 }
 
 std::string render_json(const Report& report) {
-  constexpr std::array kStatuses{"problem", "healthy", "unknown"};
-  Json root{
-      {"schema", kSchema},
-      {"verdict",
-       {{"status", kStatuses.at(static_cast<std::size_t>(report.status))}, {"summary", report.summary}}},
-      {"facts", json_of(report.facts)},
-      {"pace", json_of(report.pace)}};
+  Json root{{"schema", kSchema},
+            {"verdict", {{"status", status_name(report.status)}, {"summary", report.summary}}},
+            {"facts", json_of(report.facts)},
+            {"pace", json_of(report.pace)}};
   std::vector<std::string> stated = report.facts.stated;
   if (report.pace.is_reported_by_a_person) stated.emplace_back("reported_seconds_per_step");
   root["stated"] = stated;

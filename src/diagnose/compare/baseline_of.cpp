@@ -11,6 +11,7 @@
 #include "diagnose/usage.hpp"
 #include "diagnose/work.hpp"
 #include "estimate/from_run.hpp"
+#include "model/inspection.hpp"
 #include "model/statistics.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -56,7 +57,7 @@ void add_code_times(const Run& run, const SiteWeights& weights, double scale, co
   for (const auto& [index, seconds] : weights) {
     const Site& site = run.sites[index];
     // Lines move between two versions of a script.
-    if (const auto place = site.path.empty() ? site.library : site.path.back())
+    if (const auto place = site.place())
       baseline.functions[fmt::format("{} ({}){}", place->function, file_name(place->file), where)] +=
           seconds * scale;
     if (seconds * scale < 0.002 * *baseline.seconds_per_step) continue;
@@ -127,12 +128,14 @@ void add_machine(const Analysis& analysis, SetUp& set_up) {
   if (run.python_version) set_up["machine:python"] = run.python_version->value;
 }
 
+std::string key_of(Setting setting) {
+  return fmt::format("setting:{}", kSettingNames.at(static_cast<std::size_t>(setting)));
+}
+
 void add_settings(const Run& run, SetUp& set_up) {
   for (const auto& [setting, value] : run.settings.values) {
-    if (value.number || !value.word.empty()) {
-      set_up[fmt::format("setting:{}", kSettingNames.at(static_cast<std::size_t>(setting)))] =
-          value.word.empty() ? std::to_string(*value.number) : value.word;
-    }
+    if (value.number || !value.word.empty())
+      set_up[key_of(setting)] = value.word.empty() ? std::to_string(*value.number) : value.word;
   }
   // Two checkpoints of one model cost the same.
   if (const auto named = model_of(run); named && !named->is_hearsay)
@@ -179,6 +182,10 @@ Baseline baseline_of(const Analysis& analysis) {
   }
   add_machine(analysis, set_up);
   add_settings(run, set_up);
+  if (run.inspection) {
+    for (const Setting setting : run.inspection->unstated_settings)
+      baseline.inspected.insert(key_of(setting));
+  }
   std::erase_if(set_up, [&](const auto& entry) {
     const auto& [key, value] = entry;
     const std::string name(name_of_key(key));

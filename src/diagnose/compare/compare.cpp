@@ -72,9 +72,11 @@ std::vector<Difference> differences_between(const Comparison& whole) {
     const bool has_both_commands = whole.a.set_up.contains("code:script") &&
                                    whole.b.set_up.contains("code:script") &&
                                    whole.a.is_recorded == whole.b.is_recorded;
+    const bool took_inspection = (whole.a.inspected.contains(key) && whole.b.inspected.empty()) ||
+                                 (whole.b.inspected.contains(key) && whole.a.inspected.empty());
     const bool absence_counts =
         whole.a.is_recorded && whole.b.is_recorded
-            ? relevance_of(key).weight > 0
+            ? relevance_of(key).weight > 0 && !took_inspection
             : has_both_commands && (difference.kind == "option" || difference.kind == "variable");
     // Text often drops a version's "+cu118".
     const bool is_same_release =

@@ -5,10 +5,13 @@
 
 #include "derive/derive.hpp"
 #include "derive/inspector_report.hpp"
+#include "diagnose/compare/compare.hpp"
 #include "diagnose/inspected.hpp"
 #include "estimate/cost.hpp"
 #include "estimate/estimate.hpp"
 #include "estimate/measured.hpp"
+#include "read/saved_report.hpp"
+#include "render/render.hpp"
 #include "support/simulation.hpp"
 
 namespace trainpace {
@@ -105,6 +108,23 @@ TEST(Inspection, GivesTheShareOfThePeakAndANormalPaceForAnyModel) {
   EXPECT_EQ(report.expected.value().standing, Standing::normal);
   EXPECT_TRUE(is_ruled_out(report, "precision-mismatch"));
   EXPECT_TRUE(is_ruled_out(report, "cpu-fallback"));
+}
+
+TEST(Inspection, WhatItAloneShowsIsNoDifferenceFromARunWithoutIt) {
+  const Variable script{.name = "code:script", .value = "train.py"};
+  Inspected plain(98);
+  plain.recording.set_up = {script};
+  plain.train(30, 0.2);
+  const Baseline before = plain.report().baseline;
+  const auto differences = [&](const std::vector<Variable>& set_up) {
+    Inspected inspected(98);
+    inspected.recording.set_up = set_up;
+    const std::string saved = render_baseline(inspected.run(Network().report(), 0.2).baseline);
+    return say_differences(compare(before, read_saved_report(saved, "").value().baseline).differences);
+  };
+  EXPECT_EQ(differences({script}), "");
+  EXPECT_EQ(differences({script, {.name = "option:batch_size", .value = "8192"}}),
+            "batch_size not set → 8192");
 }
 
 TEST(Inspection, CountsFlopsForAStepAsTheBarCountsThem) {
