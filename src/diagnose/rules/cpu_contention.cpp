@@ -18,7 +18,9 @@ double lost_share(const CoreUse& use) {
   const double to_programs =
       use.idle() > std::max(0.5, 0.15 * use.allowed) ? 0 : std::min(use.foreign, use.waiting - use.throttled);
   const double to_host = use.own > 0 ? use.stolen * use.own / (use.own + use.foreign) : 0;
-  return use.share_of(std::max(0.0, to_programs) + to_host);
+  const double lost = std::max(0.0, to_programs) + to_host;
+  // Free cores would give the run no more than its quota.
+  return use.share_of(use.quota ? std::min(lost, *use.quota - use.own) : lost);
 }
 
 // For each few seconds of the span, since bursts leave cores idle in between.
@@ -122,16 +124,17 @@ Outcome check(const Analysis& analysis) {
 }  // namespace
 
 Rule cpu_contention_rule() {
-  return {.id = "cpu-contention",
-          .topic = "other programs on the CPU",
-          .brief = "Other programs take the CPU cores that the run needs.",
-          .help =
-              "The run's threads are ready and get no core for a quarter of the time, while other programs "
-              "use the cores that it may use. The finding names them. Time that a virtual machine loses to "
-              "its host counts too.\n"
-              "Busy neighbours are no fault while there are cores to spare, or while the GPU has work "
-              "queued. Bursts that cost less than 40% in all get a note.",
-          .check = check};
+  return {
+      .id = "cpu-contention",
+      .topic = "other programs on the CPU",
+      .brief = "Other programs take the CPU cores that the run needs.",
+      .help =
+          "The run's threads are ready and get no core for a quarter of the time, while other programs "
+          "use the cores that it may use. The finding names them. Time that a virtual machine loses to "
+          "its host counts too.\n"
+          "Busy neighbours are no fault while there are cores to spare, while the run gets all of its "
+          "CPU quota, or while the GPU has work queued. Bursts that cost less than 40% in all get a note.",
+      .check = check};
 }
 
 }  // namespace trainpace

@@ -20,9 +20,10 @@ Outcome check_live(const Analysis& analysis) {
   // What other programs or a quota take is their rules' matter.
   const double own_doing =
       use->waiting - use->throttled - (use->foreign * std::max(1.0, use->waiting / std::max(use->own, 0.1)));
+  const double within_reach = std::min(use->allowed - use->stolen, use->quota.value_or(use->allowed));
   // Pools that outnumber their cores sleep between operations, and may leave cores idle as they do.
-  if (count.threads < (2 * use->allowed) + 2 || own_doing < 0.5 * use->own ||
-      use->own < 0.5 * std::min(use->allowed, use->quota.value_or(use->allowed)) || analysis.cost_of(1) < 0.2)
+  if (count.threads < (2 * use->allowed) + 2 || own_doing < 0.5 * use->own || use->own < 0.5 * within_reach ||
+      analysis.cost_of(1) < 0.2)
     return {};
   const auto each = std::max<std::int64_t>(1, std::llround(std::floor(use->allowed / count.processes)));
   Finding finding{

@@ -83,6 +83,33 @@ TEST_F(OnAMachine, AQuotaCountsOnlyWhenItHoldsTheRunBack) {
   EXPECT_THAT(finding_ids(train()), are("cpu-quota"));
 }
 
+TEST_F(OnAMachine, ARunThatUsesItsWholeQuotaLosesNothingToOthers) {
+  run.amend_host = [](HostSample& sample) {
+    sample.machine.quota_cores = 1;
+    sample.machine.throttled_seconds = sample.time;
+    sample.machine.cpu_stolen_seconds = sample.time;
+  };
+  EXPECT_THAT(finding_ids(train()), are("cpu-quota"));
+}
+
+TEST_F(OnAMachine, AQuotaWithRoomLeftHidesNoStolenTime) {
+  run.amend_host = [](HostSample& sample) {
+    sample.machine.quota_cores = 4;
+    sample.machine.cpu_stolen_seconds = sample.time;
+  };
+  EXPECT_THAT(finding_ids(train()), are("cpu-contention"));
+}
+
+TEST_F(OnAMachine, StolenTimeDoesNotRuleOutTooManyThreads) {
+  run.cores = 3;
+  run.amend_host = [](HostSample& sample) {
+    wait_for_cores(sample, 12);
+    sample.processes[0].reading.busy_threads = 32;
+    sample.machine.cpu_stolen_seconds = 1.5 * sample.time;
+  };
+  EXPECT_THAT(finding_ids(train()), testing::Contains("thread-oversubscription"));
+}
+
 TEST_F(OnAMachine, UnderSlurmTheFixIsItsFlag) {
   run.recording.environment = {{.name = "SLURM_JOB_ID", .value = "7"}};
   run.cores = 1;
