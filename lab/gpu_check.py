@@ -21,8 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-SCRIPTS = ROOT / "lab" / "scripts"
+from places import BUILD, PROGRAM, ROOT, SCRIPTS
+
 LONGEST_CASE_SECONDS = 50
 
 # Our key, nvidia-smi's, and the gap allowed: in all, or as a share. The two sample at different instants.
@@ -214,7 +214,7 @@ def keep_recordings(folder: Path, passed: dict[str, str | None], path: Path) -> 
 
 
 def main() -> int:
-    built = [path for path in (ROOT / "build/portable/trainpace", ROOT / "build/trainpace") if path.exists()]
+    built = [path for path in (BUILD / "portable/trainpace", PROGRAM) if path.exists()]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="cases to run; by default, all")
     parser.add_argument("--program", type=Path, default=built[0] if built else shutil.which("trainpace"))

@@ -2,12 +2,13 @@
 
 import importlib
 import sys
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 from unittest.mock import MagicMock, patch
 
-SITE = Path(__file__).parent.parent / "build" / "timm"
+from places import BUILD
+
+SITE = BUILD / "timm"
 PARTS = ("", ".ops", ".ops.misc", ".transforms", ".transforms.functional", ".datasets", ".models")
 
 
