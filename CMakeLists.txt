@@ -54,9 +54,10 @@ embed_files("${PROJECT_BINARY_DIR}/generated/embedded_files.cpp"
 add_library(trainpace_core STATIC ${core_sources})
 compile_in_groups(trainpace_core 32)
 # Every byte of a long log, trace or recording goes through some of these.
-set_source_files_properties(src/import/line/console_lines.cpp src/import/text/skimmer.cpp src/import/text/line_layout.cpp
-  src/import/trace/object_splitter.cpp src/import/trace/event_reader.cpp src/import/trace/operator_work.cpp
-  src/record/load.cpp src/record/thinning.cpp src/import/recording/processes.cpp PROPERTIES
+set_source_files_properties(src/import/line/console_lines.cpp src/import/line/numbers.cpp src/import/line/labelled_numbers.cpp
+  src/import/text/skimmer.cpp src/import/text/line_layout.cpp
+  src/import/text/number_watch.cpp src/import/trace/object_splitter.cpp src/import/trace/event_reader.cpp
+  src/import/trace/operator_work.cpp src/record/load.cpp src/record/thinning.cpp src/import/recording/processes.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 target_sources(trainpace_core PRIVATE "${PROJECT_BINARY_DIR}/generated/embedded_files.cpp")
 target_link_libraries(trainpace_core PUBLIC

@@ -19,8 +19,8 @@ Decoder::Decoder(std::string_view head)
     : is_wide_(head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")),
       is_big_endian_(head.starts_with('\xfe')) {}
 
-std::string Decoder::decode(std::string_view bytes) {
-  std::string text = std::exchange(odd_byte_, {}).append(bytes);
+std::string Decoder::decode(std::string text) {
+  text.insert(0, std::exchange(odd_byte_, {}));
   if (is_wide_) {
     std::u16string units;
     for (std::size_t at = 0; at + 1 < text.size(); at += 2)
@@ -45,7 +45,7 @@ std::optional<std::string> binary_kind(std::string_view head) {
   for (const auto& [signature, kind] : kSignatures) {
     if (head.starts_with(signature)) return std::string(kind);
   }
-  const std::string text = Decoder(head).decode(head);
+  const std::string text = Decoder(head).decode(std::string(head));
   const auto controls = static_cast<std::size_t>(std::ranges::count_if(text, [](char letter) {
     return letter > 0 && letter < ' ' && "\t\n\r\b\f\a\x1a\x1b"sv.find(letter) == std::string_view::npos;
   }));

@@ -14,7 +14,7 @@ class Decoder {
   explicit Decoder(std::string_view head);
 
   // The input may be split at any byte. NUL bytes, which a crash leaves in a log, are dropped.
-  std::string decode(std::string_view bytes);
+  std::string decode(std::string text);
 
  private:
   bool is_wide_ = false;

@@ -3,7 +3,7 @@
 namespace trainpace::inline importing {
 
 NameLearner::NameLearner(std::string_view head, std::streambuf& source, TextMask& mask)
-    : source_(&source), mask_(&mask), decoder_(head), line_start_(decoder_.decode(head)) {}
+    : source_(&source), mask_(&mask), decoder_(head), line_start_(decoder_.decode(std::string(head))) {}
 
 NameLearner::int_type NameLearner::underflow() {
   constexpr std::size_t kPieceBytes = 65'536;

@@ -132,12 +132,14 @@ void inspection(std::string_view bytes) {
   show(diagnose(derive_run(recording)));
 }
 
-// It looks at no line before its twenty-thousandth.
+// It looks at no line before the first ones have been read in full.
 void skimmer(std::string_view bytes) {
   std::int64_t unread = Skimmer::kLinesReadInFull;
   Skimmer skimming(
-      [&](const ConsoleLine&, std::int64_t skipped) {
-        return (unread -= 1 + skipped) % 50 != 0 ? LineUse::progress : LineUse::special;
+      [&](const ConsoleLine&, const SkippedLines& skipped) {
+        LogLine read = skipped.means.empty() ? LogLine{} : read_log_line({.text = skipped.text});
+        skipped.average_timers(read);
+        return (unread -= 1 + skipped.count) % 50 != 0 ? LineUse::progress : LineUse::special;
       },
       [](std::string_view) { return true; });
   while (unread > 0) skimming.take({});

@@ -148,8 +148,10 @@ Rest read_logged_bar(std::string_view text, LogLine& line) {
 }  // namespace
 
 std::optional<std::string_view> read_bar(std::string_view text, LogLine& line) {
-  // Every bar has a fraction or a bracketed time, so this rejects most other lines cheaply.
-  static const Pattern kMayBeBar = compile_pattern(R"(\d/[\d?U-]|\d[kM]?it/\d|\[\d+:\d\d)");
+  // A bar has a bracketed time, or a fraction that leads the line, follows a drawing or comes before a time.
+  // This rejects most other lines cheaply.
+  static const Pattern kMayBeBar =
+      compile_pattern(R"(\[\d+:\d\d|^ *\d+/[\dU]|[%\xe2].*\d/[\d-]|\d/[\d-]+ +\d+(?::| day)|\d[kM]?it/\d)");
   if (!contains_match(text, kMayBeBar)) return std::nullopt;
   for (const auto reader :
        {read_tqdm, read_keras, read_ultralytics, read_rich, read_notebook_bar, read_logged_bar}) {
@@ -200,6 +202,7 @@ void read_split_timer(std::string_view text, LogLine& line) {
   static const Pattern kOnGpu = compile_pattern(R"(([\d.]+)\([\d.]+s r([\d.]+)\)s/it)");
   static const Pattern kBracketed = compile_pattern(R"(time \(data\): ([\d.]+) \(([\d.]+)\))");
   constexpr double kLongestSeconds = 1e9;
+  if (text.find('(') == std::string_view::npos) return;
   auto groups = search(text, kOnGpu);
   if (!groups) groups = search(text, kBracketed);
   if (!groups) return;

@@ -10,12 +10,14 @@ namespace {
 
 constexpr double kQuietSeconds = 0.05;
 
-// Returns the length up to the first control character. It tests eight bytes at once, for speed.
+// Returns the length up to the first control character.
 std::size_t plain_length(std::string_view bytes) {
   std::size_t length = 0;
-  for (; length + 8 <= bytes.size(); length += 8) {
-    if (const std::uint64_t found = bytes_below(eight_bytes_at(&bytes[length]), ' '); found != 0)
-      return length + static_cast<std::size_t>(std::countr_zero(found) / 8);
+  for (; length + sizeof(TwiceEightBytes) <= bytes.size(); length += sizeof(TwiceEightBytes)) {
+    const auto found = halves_of(twice_eight_bytes_at(&bytes[length]) < ' ');
+    if ((found[0] | found[1]) == 0) continue;
+    const int bits = found[0] != 0 ? std::countr_zero(found[0]) : 64 + std::countr_zero(found[1]);
+    return length + static_cast<std::size_t>(bits / 8);
   }
   while (length < bytes.size() && static_cast<unsigned char>(bytes[length]) >= ' ') ++length;
   return length;
@@ -29,9 +31,11 @@ void ConsoleLines::feed(std::string_view bytes, double time) {
       const std::string_view text = bytes.substr(0, plain);
       bytes.remove_prefix(plain);
       // A whole line needs no copy.
-      if (line_.empty() && !is_cut_ && bytes.starts_with('\n') && text.front() != ' ' && text.back() != ' ' &&
-          plain <= longest_line_) {
+      if (line_.empty() && !is_cut_ && (bytes.starts_with('\n') || bytes.starts_with('\r')) &&
+          text.front() != ' ' && text.back() != ' ' && plain <= longest_line_) {
         on_line_({.text = text, .time = time_ = time});
+        is_frame_ = bytes.front() == '\r';
+        bytes.remove_prefix(1);
       } else {
         append(text, time);
       }

@@ -68,6 +68,7 @@ std::optional<Figure> time_in(const LabelledNumber& number, const LabelMeaning& 
                   .is_clock = number.duration->is_clock,
                   .is_in_milliseconds =
                       !number.number.is_whole && number.duration->seconds < number.number.value / 100};
+    if (number.number.resolution > 0) figure.unit_seconds = figure.resolution / number.number.resolution;
     if (number.average && written > 0) figure.average = *number.average * figure.value / written;
     return figure;
   }
@@ -79,7 +80,8 @@ std::optional<Figure> time_in(const LabelledNumber& number, const LabelMeaning& 
   const double unit = meaning.names_unit ? meaning.scale : scale.value_or(1);
   return Figure{.value = (unit < 1 ? number.number.value : number.number.as_measure()) * unit,
                 .resolution = number.number.resolution * unit,
-                .average = number.average ? std::optional(*number.average * unit) : std::nullopt};
+                .average = number.average ? std::optional(*number.average * unit) : std::nullopt,
+                .unit_seconds = unit};
 }
 
 std::optional<Figure> memory_in(const LabelledNumber& number, const LabelMeaning& meaning) {
@@ -123,7 +125,9 @@ std::optional<Figure> figure_in(const LabelledNumber& number, const LabelMeaning
     std::optional<Figure> time = time_in(number, meaning, scale);
     // Only the last words are sure to be the timer's own.
     const std::size_t blank = number.label.rfind(' ', number.label.rfind(' ') - 1);
-    if (time) time->name = std::hash<std::string_view>()(number.label.substr(blank + 1));
+    if (!time) return std::nullopt;
+    time->name = std::hash<std::string_view>()(number.label.substr(blank + 1));
+    time->place = number.text.data();
     return time;
   }
   if (field == Field::mfu)

@@ -5,6 +5,7 @@
 #include "base/pattern.hpp"
 #include "base/text.hpp"
 #include "catalog/fields.hpp"
+#include "import/line/timestamp.hpp"
 
 namespace trainpace::inline importing {
 namespace {
@@ -38,7 +39,7 @@ class Scanner {
         R"(^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?,? (?:[A-Z][a-z]+ )?\d{4} |\d\d/\d\d \d\d:\d\d:\d\d)(?:[ T_,]*\d\d?:\d\d[\d:.,]*Z?)?)");
     const bool may_be_date = is_digit(text_[position_]) &&
                              text_.substr(position_, 5).find_first_of("-/. ,") != std::string_view::npos &&
-                             text_.substr(position_, 28).find(':') != std::string_view::npos;
+                             may_hold_a_clock(text_.substr(position_, 29));
     const auto groups = may_be_date ? search(text_.substr(position_, 48), kDate) : std::nullopt;
     if (!groups || groups->front().find(':') == std::string_view::npos) return false;
     position_ += groups->front().size();

@@ -10,7 +10,8 @@ namespace {
 bool take_rank(PrefixedLine& line) {
   static const Pattern kRank = compile_pattern(
       R"((?i)^ *(?:\[(?:rank|default|gpu|device|process)[ :=_]*(\d+)(?:/\d+)?\]:?|\[\d+,(\d+)\]<std\w+>:|rank[ :=]*(\d+) ?[:|]|\([\w.]+ pid=\d+[^)]*\)|[a-z][\w.-]*[-_]\d+ +\||[a-z][\w.-]*\d:(?: \[| \{| $)) ?)");
-  const auto groups = search(line.text, kRank);
+  // Few lines have one, and a test without groups is the quicker.
+  const auto groups = contains_match(line.text, kRank) ? search(line.text, kRank) : std::nullopt;
   if (!groups) return false;
   for (const std::string_view digits : {(*groups)[1], (*groups)[2], (*groups)[3]}) {
     if (!digits.empty()) line.rank = count_of(digits);
@@ -40,9 +41,6 @@ bool take_timestamp(PrefixedLine& line) {
       R"(^[\s\[(<.]*(?:(?:\[?[A-Z]+(?:\|[\w.:]+)?\]?|NeMo [IWE]|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?|[a-z][\w.-]*\])[\s:|\[-]*)?$)");
   static const Pattern kTail = compile_pattern(R"(^(?:[\])>]|[^\[\]]{0,40}\]:?)?(?::| >>| -| \|)?[ \t]?)");
   constexpr std::size_t kSearched = 400;
-  if (line.text.substr(0, kSearched).find(':') == std::string_view::npos &&
-      line.text.substr(0, 16).find("20") == std::string_view::npos)
-    return false;
   const auto found = find_timestamp(line.text.substr(0, kSearched));
   if (!found) return false;
   const std::string_view lead = line.text.substr(0, start_of(found->text, line.text));

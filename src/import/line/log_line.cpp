@@ -228,7 +228,8 @@ LogLine read_log_line(const PrefixedLine& prefixed) {
   reader.describe(*line.progress);
   // PyTorch's MNIST example, which is widely copied, prints "Epoch: 1 [640/60000 (1%)]".
   static const Pattern kSamples = compile_pattern(R"(Epoch.*\[ *\d+/\d+ \(\d+%\)\])");
-  line.progress->counts_samples = line.progress->kind == CounterKind::line && contains_match(text, kSamples);
+  line.progress->counts_samples = line.progress->kind == CounterKind::line &&
+                                  text.find('%') != std::string_view::npos && contains_match(text, kSamples);
   return line;
 }
 

@@ -35,6 +35,9 @@ struct Figure {
   bool is_clock = false;          // "1:02:03"
   bool is_in_milliseconds = false;
   std::size_t name = 0;  // hash of the label, which tells loss components and timers apart
+  // For a timer, where its number is in the line, which is only for comparing, and that number's unit.
+  const char* place = nullptr;
+  double unit_seconds = 1;
 };
 
 class Figures {

@@ -99,9 +99,14 @@ std::optional<Number> number_at(std::string_view text) {
   const std::size_t exponent = exponent_from(text, end);
   end += exponent;
 
-  std::string plain(text.substr(0, end));
-  if (fraction > 0) plain[point] = '.';
-  std::erase(plain, ',');
+  std::string_view plain = text.substr(0, end);
+  std::string without_commas;
+  if (groups > 0 || (fraction > 0 && is_decimal_comma)) {
+    without_commas = plain;
+    if (fraction > 0) without_commas[point] = '.';
+    std::erase(without_commas, ',');
+    plain = without_commas;
+  }
   const auto value = leading_number<double>(plain);
   if (!value) return std::nullopt;
   Number number{.value = *value, .length = end, .is_whole = fraction == 0 && exponent == 0};

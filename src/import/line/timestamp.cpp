@@ -118,6 +118,13 @@ Timestamp Timestamp::from_unix(double seconds) {
           .resolution = seconds == std::floor(seconds) ? 1 : 1e-3};
 }
 
+bool may_hold_a_clock(std::string_view text) {
+  for (std::size_t at = text.find(':', 1); at < text.size() - 1; at = text.find(':', at + 1)) {
+    if (is_digit(text[at - 1]) && is_digit(text[at + 1])) return true;
+  }
+  return false;
+}
+
 std::optional<FoundTimestamp> find_timestamp(std::string_view text) {
   static const std::string kMonth = "(?i:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*";
   static const Pattern kTimestamp = compile_pattern(
@@ -129,10 +136,11 @@ std::optional<FoundTimestamp> find_timestamp(std::string_view text) {
   // This form is used in file names, which cannot hold colons.
   static const Pattern kWithoutColons = compile_pattern(
       R"((20\d\d[-_]?[01]\d[-_]?[0-3]\d)[T_ -]?([0-2]\d)[-._]?([0-5]\d)[-._]?([0-5]\d)(?:[.,](\d{1,9}))?()(Z)?\b)");
-  auto groups = search(text, kTimestamp);
+  auto groups = may_hold_a_clock(text) ? search(text, kTimestamp) : std::nullopt;
   // A file name with a date may appear anywhere in a line, so this form counts only at the line's start.
   constexpr std::size_t kStart = 12;
-  if (const auto compact = search(text.substr(0, 4 * kStart), kWithoutColons);
+  const bool has_year = text.substr(0, kStart + 1).find("20") != std::string_view::npos;
+  if (const auto compact = has_year ? search(text.substr(0, 4 * kStart), kWithoutColons) : std::nullopt;
       compact && start_of(compact->front(), text) <
                      (groups ? std::min(kStart, start_of(groups->front(), text)) : kStart))
     groups = compact;

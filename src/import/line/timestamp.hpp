@@ -24,6 +24,9 @@ struct FoundTimestamp {
   std::string_view text;
 };
 
+// Whether a colon stands between two digits. This is much quicker than looking for a timestamp.
+bool may_hold_a_clock(std::string_view text);
+
 std::optional<FoundTimestamp> find_timestamp(std::string_view text);
 std::optional<Timestamp> timestamp_in(std::string_view text);
 

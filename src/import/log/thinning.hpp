@@ -12,6 +12,7 @@ inline constexpr std::size_t kMostItemsKept = 4096;
 template <typename Item>
 void thin(std::vector<Item>& items, auto join) {
   constexpr std::size_t kSharpEnd = 64;
+  if (items.size() <= 2 * kSharpEnd) return;
   std::size_t kept = kSharpEnd;
   for (std::size_t index = kSharpEnd + 1; index < items.size(); ++index) {
     if (index + kSharpEnd >= items.size() || !join(items[kept], items[index])) items[++kept] = items[index];

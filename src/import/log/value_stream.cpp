@@ -11,8 +11,12 @@ void ValueStream::add(StreamPoint point) {
   point.peak = point.value;
   points_.push_back(point);
   readings_ += point.readings;
-  if (points_.size() < kMostItemsKept) return;
-  const std::int64_t most = 4 * readings_ / static_cast<std::int64_t>(kMostItemsKept);
+  // Once a log is skimmed, the earlier points are merged to match, or they would outnumber the rest of the
+  // run.
+  const bool is_far_coarser = point.readings * std::ssize(points_) > 4 * readings_;
+  if (points_.size() < kMostItemsKept && !is_far_coarser) return;
+  const std::int64_t most =
+      std::max(4 * readings_ / static_cast<std::int64_t>(kMostItemsKept), point.readings);
   thin(points_, [&](StreamPoint& into, const StreamPoint& next) {
     if (into.readings + next.readings > most) return false;
     // One NaN among good values must not spread.

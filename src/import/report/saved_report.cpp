@@ -42,13 +42,13 @@ Baseline baseline_in(const Json& saved) {
 bool starts_like_a_report(std::string_view head) {
   static const Pattern kStart =
       compile_pattern(R"re(^[^{"]{0,38}\{\s*"schema": *\d+,\s*"(?:verdict|baseline)": *\{)re");
-  return contains_match(Decoder(head).decode(head), kStart);
+  return contains_match(Decoder(head).decode(std::string(head)), kStart);
 }
 
 std::optional<PastRun> read_saved_report(std::string_view bytes, const std::string& name) try {
   if (!starts_like_a_report(bytes.substr(0, 256))) return std::nullopt;
   // A pasted report may have a code fence or a remark around it.
-  const std::string text = Decoder(bytes.substr(0, 256)).decode(bytes);
+  const std::string text = Decoder(bytes.substr(0, 256)).decode(std::string(bytes));
   const Json root = Json::parse(text.substr(text.find('{'), text.rfind('}') + 1 - text.find('{')));
   if (!root.contains("baseline")) throw BadInput(fmt::format("{} is a report, but not of a run", name));
   // Values are read by path, since copying a deeply nested one would overflow the stack.

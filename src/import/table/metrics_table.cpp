@@ -78,9 +78,12 @@ bool add_cell(const std::string& label, std::string_view cell, bool has_steps, L
     number = Number{.value = number->as_measure(),
                     .is_whole = number->is_whole && !number->with_decimal_comma,
                     .resolution = number->with_decimal_comma ? 1e-3 : number->resolution};
-  add_figure(
-      {.label = label, .number = *number, .duration = duration, .unit = unit.starts_with('/') ? "" : unit},
-      line);
+  add_figure({.label = label,
+              .text = cell,
+              .number = *number,
+              .duration = duration,
+              .unit = unit.starts_with('/') ? "" : unit},
+             line);
   return true;
 }
 
@@ -127,9 +130,16 @@ std::optional<LogLine> MetricsTable::take_row(std::string_view text) {
   LogLine line;
   std::size_t numbers = 0;
   std::size_t words = 0;
+  std::size_t at = 0;
   for (std::size_t index = 0; index < std::min(cells.size(), labels_.size()); ++index) {
     if (cells[index].empty()) continue;
-    ++(add_cell(labels_[index], cells[index], has_steps_, line) ? numbers : words);
+    // A figure keeps its place in the line, unless unquoting has changed the cell.
+    std::string_view cell = cells[index];
+    if (const std::size_t found = text.find(cell, at); found != std::string_view::npos) {
+      cell = text.substr(found, cell.size());
+      at = found + cell.size();
+    }
+    ++(add_cell(labels_[index], cell, has_steps_, line) ? numbers : words);
   }
   if (numbers < 2 || (separator_ == ' ' && words > 0)) return std::nullopt;
   if (cells.size() > labels_.size()) {

@@ -42,10 +42,26 @@ void feed_in_reverse(std::string_view text, std::ptrdiff_t heading_lines, TextRe
   }
 }
 
+bool is_long_log(Source& source) {
+  constexpr std::size_t kMostAhead = 16UL * 1024 * 1024;
+  const char line_end = line_end_of(source.text(0));
+  std::int64_t lines = 0;
+  for (std::size_t at = 0; at < kMostAhead && lines <= Skimmer::kLinesReadInFull;) {
+    const std::string& text = source.text(at);
+    if (at >= text.size()) return false;
+    const std::size_t end = text.find(line_end, at);
+    lines += end == std::string::npos ? 0 : 1;
+    at = end == std::string::npos ? text.size() : end + 1;
+  }
+  return true;
+}
+
 void read_lines(Source& source, Imported& imported) {
   Input& input = imported.inputs.back();
   TextReader reader(input.name, input.log, imported.statements, imported.position);
-  if (const LineOrder order = order_of_lines(source.text(0)); order.is_newest_first) {
+  const LineOrder order = order_of_lines(source.text(0));
+  if (is_long_log(source)) reader.expect_long_log();
+  if (order.is_newest_first) {
     std::string_view text = source.text(kLargestReversed);
     if (text.size() > kLargestReversed) {
       text = text.substr(0, text.rfind(line_end_of(text)));

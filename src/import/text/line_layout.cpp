@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "base/eight_bytes.hpp"
-
 namespace trainpace::inline importing {
 namespace {
 
 constexpr std::size_t kWord = 8;
+constexpr std::size_t kBlock = sizeof(TwiceEightBytes);
 
 constexpr auto kIsOfShape = [] {
   std::array<bool, 256> table{};
@@ -29,84 +28,99 @@ bool take_mark(std::string_view text, std::size_t& at, char mark) {
   return is_there;
 }
 
-// Joins neighbouring digits into pairs, then those into fours, and then those into the whole.
-std::int64_t value_of_eight_digits(std::uint64_t digits) {
-  digits = (((digits & (0x0f * kEachByte)) * ((10U << 8U) + 1)) >> 8U) & 0x00ff00ff00ff00ffU;
-  digits = ((digits * ((100U << 16U) + 1)) >> 16U) & 0x0000ffff0000ffffU;
-  return static_cast<std::int64_t>((digits * ((std::uint64_t{10'000} << 32U) + 1)) >> 32U);
+// Up to eight characters of a number.
+struct DigitRun {
+  std::size_t end = 0;
+  std::size_t length = 0;
+  std::size_t after_mark = 0;  // the digits after its decimal mark, or all if it has none
+  double weight = 1;
+};
+
+// Returns ten to the power of how many it took. Of a very long run, only the first are looked at.
+double take_digits(std::string_view text, std::size_t& at, std::vector<DigitRun>& runs) {
+  constexpr std::size_t kMostParts = 3;
+  const std::size_t first_part = runs.size();
+  double scale = 1;
+  while (has_digit_at(text, at)) {
+    const std::size_t start = at;
+    while (at - start < kWord && has_digit_at(text, at)) ++at;
+    if (runs.size() - first_part == kMostParts) continue;
+    scale *= kPowersOfTen.at(at - start);
+    for (DigitRun& earlier : std::span(runs).subspan(first_part))
+      earlier.weight *= kPowersOfTen.at(at - start);
+    runs.push_back({.end = at, .length = at - start, .after_mark = at - start});
+  }
+  return scale;
+}
+
+// Fills `runs`, and returns the number's rounding.
+double take_number(std::string_view text, std::size_t& at, std::vector<DigitRun>& runs) {
+  double rounding = 0;
+  runs.clear();
+  take_digits(text, at, runs);
+  constexpr int kMostColons = 3;
+  for (int colons = 0; colons < kMostColons && take_mark(text, at, ':'); ++colons) {
+    for (DigitRun& earlier : runs) earlier.weight *= 60;
+    take_digits(text, at, runs);
+    rounding = 1;
+  }
+  if (!take_mark(text, at, '.') && !(rounding > 0 && take_mark(text, at, ','))) return rounding;
+  const std::size_t wholes = runs.size();
+  rounding = 1 / take_digits(text, at, runs);
+  for (DigitRun& decimals : std::span(runs).subspan(wholes)) decimals.weight *= rounding;
+  // A short number such as "0.2431" is read in one go.
+  const DigitRun whole = runs[wholes - 1];
+  if (const std::size_t length = at - whole.end + whole.length; length <= kWord) {
+    runs[wholes - 1] = {.end = at, .length = length, .after_mark = runs.back().length, .weight = rounding};
+    runs.pop_back();
+  }
+  return rounding;
+}
+
+PlacedDigits placed(const DigitRun& run) {
+  const auto last_bytes = [](std::size_t count) { return ~std::uint64_t{0} << (8 * (kWord - count)); };
+  const std::size_t offset = std::max(run.end, kWord) - kWord;
+  const bool has_mark = run.after_mark < run.length;
+  return {.offset = static_cast<std::uint32_t>(offset),
+          .shift = static_cast<std::uint32_t>(8 * (offset + kWord - run.end)),
+          .after_mark = last_bytes(run.after_mark),
+          .before_mark = has_mark ? last_bytes(run.length) ^ last_bytes(run.after_mark + 1) : 0,
+          .weight = run.weight};
 }
 
 }  // namespace
 
-std::uint64_t PaddedLine::assign(std::string_view text) {
-  length_ = text.size();
-  if (bytes_.size() < length_ + kWord) bytes_.resize(length_ + kWord);
-  std::ranges::copy(text, bytes_.data());
-  std::fill_n(&bytes_[length_], kWord, '\0');
+std::uint64_t layout_hash(std::string_view text) {
   constexpr std::uint64_t kMixer = 0x9e3779b97f4a7c15;
-  std::uint64_t hash = length_;
-  for (std::size_t at = 0; at < length_; at += kWord) {
-    const std::uint64_t bytes = eight_bytes_at(&bytes_[at]);
-    const std::uint64_t digits = bytes_below(bytes ^ ('0' * kEachByte), 10) >> 7U;
-    hash = std::rotl(hash, 23) + ((bytes & ~(digits * 0x0f)) * kMixer);
+  std::uint64_t hash = text.size();
+  std::array<char, kBlock> padded{};
+  if (text.size() < kBlock) {
+    std::ranges::copy(text, padded.begin());
+    text = {padded.data(), kBlock};
   }
+  const auto take_block = [&](std::size_t at) {
+    const auto bytes = twice_eight_bytes_at(&text[at]);
+    const auto plain = halves_of(bytes & ~(std::bit_cast<TwiceEightBytes>(bytes - '0' < 10) & 0x0f));
+    hash = std::rotl(hash, 23) + ((plain[0] * kMixer) ^ std::rotl(plain[1] * kMixer, 32));
+  };
+  for (std::size_t at = 0; at + kBlock < text.size(); at += kBlock) take_block(at);
+  take_block(text.size() - kBlock);
   return (hash ^ (hash >> 32U)) * kMixer;
 }
 
 LineLayout::LineLayout(std::string_view text) : length_(text.size()) {
   words_.reserve(text.size());
+  std::vector<DigitRun> runs;
   for (std::size_t at = 0; at < text.size();) {
-    if (has_digit_at(text, at)) {
-      words_ += '0';
-      take_number(text, at);
-    } else if (const char letter = text[at++]; kIsOfShape.at(static_cast<unsigned char>(letter))) {
-      words_ += letter;
+    if (!has_digit_at(text, at)) {
+      if (const char letter = text[at++]; kIsOfShape.at(static_cast<unsigned char>(letter))) words_ += letter;
+      continue;
     }
-  }
-}
-
-// Returns ten to the power of how many it took. Of a very long run, only the first are looked at.
-double LineLayout::take_digits(std::string_view text, std::size_t& at) {
-  constexpr std::size_t kMostParts = 3;
-  const std::size_t first_part = digits_.size();
-  double scale = 1;
-  while (has_digit_at(text, at)) {
+    words_ += '0';
     const std::size_t start = at;
-    while (at - start < kWord && has_digit_at(text, at)) ++at;
-    if (digits_.size() - first_part == kMostParts) continue;
-    scale *= kPowersOfTen.at(at - start);
-    for (Digits& earlier : std::span(digits_).subspan(first_part))
-      earlier.weight *= kPowersOfTen.at(at - start);
-    digits_.push_back({.offset = static_cast<std::uint32_t>(start),
-                       .unused_bits = static_cast<std::uint32_t>(8 * (kWord - (at - start))),
-                       .number = roundings_.size()});
-  }
-  return scale;
-}
-
-void LineLayout::take_number(std::string_view text, std::size_t& at) {
-  const std::size_t first = digits_.size();
-  double rounding = 0;
-  take_digits(text, at);
-  constexpr int kMostColons = 3;
-  for (int colons = 0; colons < kMostColons && take_mark(text, at, ':'); ++colons) {
-    for (Digits& earlier : std::span(digits_).subspan(first)) earlier.weight *= 60;
-    take_digits(text, at);
-    rounding = 1;
-  }
-  if (take_mark(text, at, '.') || (rounding > 0 && take_mark(text, at, ','))) {
-    const std::size_t first_decimal = digits_.size();
-    rounding = 1 / take_digits(text, at);
-    for (Digits& decimals : std::span(digits_).subspan(first_decimal)) decimals.weight *= rounding;
-  }
-  roundings_.push_back(rounding);
-}
-
-void LineLayout::read_numbers(const PaddedLine& line, std::vector<double>& numbers) const {
-  numbers.assign(roundings_.size(), 0);
-  for (const Digits& each : digits_) {
-    const std::uint64_t digits = eight_bytes_at(&line.text()[each.offset]) << each.unused_bits;
-    numbers[each.number] += static_cast<double>(value_of_eight_digits(digits)) * each.weight;
+    const double rounding = take_number(text, at, runs);
+    numbers_.push_back({.start = start, .last = placed(runs.back()), .rounding = rounding});
+    std::transform(runs.begin(), runs.end() - 1, std::back_inserter(numbers_.back().leading), placed);
   }
 }
 

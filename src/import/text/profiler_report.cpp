@@ -15,7 +15,7 @@ namespace {
 std::optional<ProfiledPhase> torch_profiler_row(std::string_view text) {
   static const Pattern kOperator = compile_pattern(
       R"(^(\S.*?) +[\d.]+% +[\d.]+[mu]?s +([\d.]+)% +[\d.]+[mu]?s +([\d.]+[mu]?s) (?:.* )?(\d+)$)");
-  const auto groups = search(text, kOperator);
+  const auto groups = text.find('%') == std::string_view::npos ? std::nullopt : search(text, kOperator);
   if (!groups) return std::nullopt;
   Phase phase = (*groups)[1].starts_with("Optimizer.step") ? Phase::optimizer : Phase::other;
   if ((*groups)[1].starts_with("enumerate(DataLoader)")) phase = Phase::data;
@@ -41,7 +41,7 @@ std::optional<ProfiledPhase> profiled_phase_in(std::string_view text) {
                     R"(^save_checkpoint$|ModelCheckpoint.*\.on_(validation|train_epoch|train_batch)_end$)"),
                 Phase::checkpoint),
       std::pair(compile_pattern(R"((ProgressBar|Logger|Monitor)\w*\.on_train_batch_end$)"), Phase::logging)};
-  const auto groups = search(text, kRow);
+  const auto groups = text.find('|') == std::string_view::npos ? std::nullopt : search(text, kRow);
   if (!groups) return torch_profiler_row(text);
   const auto* action = std::ranges::find_if(
       kActions, [&](const auto& each) { return contains_match((*groups)[1], each.first); });

@@ -1,7 +1,6 @@
 #include "import/text/skimmer.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace trainpace::inline importing {
@@ -10,10 +9,7 @@ namespace {
 constexpr std::size_t kMostShapes = 512;
 constexpr unsigned kLayoutBits = 10;
 constexpr std::size_t kLongestSkimmed = 4096;
-constexpr std::int64_t kPlainBeforeSkimming = 32;  // so an epoch's end is always a jump
 constexpr std::int64_t kLinesBetweenRareOnes = 2000;
-constexpr double kJumpFactor = 8;
-constexpr double kLinesInUsualChange = 32;
 constexpr std::int64_t kLinesForEachOfSpacing = 2000;
 constexpr std::int64_t kWidestSpacing = 512;
 
@@ -31,6 +27,9 @@ std::uint32_t scrambled(std::uint32_t number) {
 bool Skimmer::passes_over(const LineLayout& novel, std::string_view text) {
   constexpr std::int64_t kBurst = 5000;
   constexpr std::size_t kMostRemembered = 4096;
+  // The settings are near the top, however long the list of them is.
+  constexpr std::int64_t kLinesAtTheTop = 20'000;
+  if (lines_ <= kLinesAtTheTop) return false;
   if (novel_lines_paid_until_ < lines_ + (kBurst * kWidestSpacing)) {
     novel_lines_paid_until_ = std::max(novel_lines_paid_until_, lines_) + kWidestSpacing;
     return false;
@@ -49,11 +48,12 @@ void Skimmer::forget_rare_shapes() {
 // Returns null if the line is passed over.
 const Skimmer::KnownLayout* Skimmer::layout_of(std::string_view text) {
   if (layouts_.empty()) layouts_.resize(1U << kLayoutBits);
-  const std::uint64_t hash = line_.assign(text);
+  const std::uint64_t hash = layout_hash(text);
   // A layout has two places, or two common ones that share a place would keep pushing each other out.
   const std::size_t place = hash >> (64 - kLayoutBits);
   for (const KnownLayout* known : {&layouts_[place], &layouts_[place ^ 1U]}) {
-    if (known->hash == hash && known->shape != nullptr && known->layout.length() == text.size()) return known;
+    if (known->hash == hash && known->shape != nullptr && known->layout->length() == text.size())
+      return known;
   }
   LineLayout layout(text);
   if (!shapes_.contains(layout.words())) {
@@ -61,41 +61,34 @@ const Skimmer::KnownLayout* Skimmer::layout_of(std::string_view text) {
     if (shapes_.size() >= kMostShapes) forget_rare_shapes();
   }
   Shape& shape = shapes_[layout.words()];
-  shape.columns.resize(layout.roundings().size());
-  layouts_[place ^ 1U] =
-      std::exchange(layouts_[place], {.hash = hash, .layout = std::move(layout), .shape = &shape});
+  layouts_[place ^ 1U] = std::exchange(
+      layouts_[place],
+      {.hash = hash, .layout = std::make_shared<const LineLayout>(std::move(layout)), .shape = &shape});
   return &layouts_[place];
 }
 
-// Returns whether any number has jumped.
-bool Skimmer::follow_numbers(const LineLayout& layout, Shape& shape) {
-  layout.read_numbers(line_, numbers_);
-  bool has_jumped = false;
-  for (std::size_t index = 0; index < numbers_.size(); ++index) {
-    const double rounding = layout.roundings()[index];
-    Column& column = shape.columns[index];
-    const double change = std::abs(numbers_[index] - std::exchange(column.latest, numbers_[index]));
-    const double limit = (kJumpFactor * column.usual_change) + (1.5 * rounding);
-    has_jumped |= change > limit;
-    // A jump is capped before it enters the average, or it would hide the next one.
-    const double counted = std::min(change, rounding > 0 ? limit : limit + 1);
-    // The addition keeps the sum from fading into subnormal numbers, which are slow.
-    constexpr double kLeast = 1e-30;
-    column.usual_change += (counted + kLeast - column.usual_change) * (1 / kLinesInUsualChange);
-  }
-  return has_jumped;
-}
-
-void Skimmer::hand_over(Shape& shape, const ConsoleLine& line, std::int64_t skipped) {
+// An epoch's end is a jump only if it is rare. So after a short epoch, or at first, many lines are read
+// before any is skipped.
+void Skimmer::hand_over(Shape& shape, const ConsoleLine& line, const SkippedLines& skipped) {
+  constexpr std::int64_t kLongEpoch = 500;
+  constexpr std::int64_t kPlainAfterLongEpoch = 3;
   shape.use = read_(line, skipped);
-  shape.plain_in_a_row = shape.use == LineUse::special ? 0 : shape.plain_in_a_row + 1;
+  shape.lines_since_special += 1 + skipped.count;
+  ++shape.plain_in_a_row;
+  if (shape.use != LineUse::special) return;
+  shape.plain_in_a_row = 0;
+  shape.plain_before_skimming =
+      std::exchange(shape.lines_since_special, 0) < kLongEpoch ? kPlainAtFirst : kPlainAfterLongEpoch;
 }
 
 void Skimmer::flush() {
   std::ranges::sort(waiting_, {}, &Shape::last_seen);
-  for (Shape* shape : waiting_)
-    hand_over(*shape, {.text = shape->latest.text(), .indent = shape->indent},
-              std::exchange(shape->unread, 0) - 1);
+  for (Shape* shape : waiting_) {
+    SkippedLines skipped{
+        .count = std::exchange(shape->unread, 0) - 1, .text = shape->latest, .layout = shape->layout.get()};
+    if (shape->use != LineUse::chatter) skipped.means = shape->numbers.take_means(shape->count);
+    hand_over(*shape, {.text = shape->latest, .indent = shape->indent}, skipped);
+  }
   waiting_.clear();
 }
 
@@ -107,30 +100,34 @@ void Skimmer::take_sample() {
   }
   flush();
   // The spacing is uneven, so that it cannot lock onto a pattern such as a data wait at every fourth step.
-  const auto spacing = static_cast<std::uint32_t>(std::min(lines_ / kLinesForEachOfSpacing, kWidestSpacing));
+  const auto spacing = static_cast<std::uint32_t>(
+      std::min(std::max(lines_, kLinesReadInFull) / kLinesForEachOfSpacing, kWidestSpacing));
   next_sample_ = lines_ + (spacing / 2) + scrambled(samples_) % spacing;
 }
 
 void Skimmer::take(const ConsoleLine& line) {
-  if (++lines_ <= kLinesReadInFull || line.text.size() > kLongestSkimmed) {
+  if (++lines_ <= lines_read_in_full_ || line.text.size() > kLongestSkimmed) {
     flush();
-    read_(line, 0);
+    read_(line, {});
     return;
   }
   const KnownLayout* known = layout_of(line.text);
   if (known == nullptr) return;
   Shape& shape = *known->shape;
-  const bool has_jumped = shape.use != LineUse::chatter && follow_numbers(known->layout, shape);
-  if (has_jumped || shape.plain_in_a_row < kPlainBeforeSkimming ||
+  const bool has_jumped = shape.use != LineUse::chatter && shape.numbers.follow(line.text, *known->layout);
+  if (has_jumped || shape.plain_in_a_row < shape.plain_before_skimming ||
       lines_ - shape.last_seen > kLinesBetweenRareOnes) {
     flush();
     shape.last_seen = lines_;
-    hand_over(shape, line, 0);
+    shape.numbers.take_means(shape.numbers.lines());
+    hand_over(shape, line, {});
     return;
   }
   shape.last_seen = lines_;
-  std::swap(shape.latest, line_);
+  shape.latest = line.text;
   shape.indent = line.indent;
+  shape.layout = known->layout;
+  shape.count = shape.numbers.lines();
   if (shape.unread++ == 0) waiting_.push_back(&shape);
   if (lines_ >= next_sample_) take_sample();
 }

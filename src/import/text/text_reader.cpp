@@ -105,8 +105,9 @@ TextReader::TextReader(const std::string& name, Log& log, Statements& statements
       position_(&position),
       lines_([this](const ConsoleLine& line) { is_at_end_ ? on_line(line) : skimmer_.take(line); },
              kLongestLine),
-      skimmer_([this](const ConsoleLine& line, std::int64_t skipped) { return on_sample(line, skipped); },
-               may_matter),
+      skimmer_(
+          [this](const ConsoleLine& line, const SkippedLines& skipped) { return on_sample(line, skipped); },
+          may_matter),
       commands_(statements),
       table_(std::string(file_name(name).substr(0, file_name(name).rfind('.')))),
       nvidia_smi_(statements) {}
@@ -153,16 +154,18 @@ bool TextReader::is_cut_short(std::string_view text) const {
   return is_beginning;
 }
 
-LineUse TextReader::on_sample(const ConsoleLine& line, std::int64_t skipped) {
+LineUse TextReader::on_sample(const ConsoleLine& line, const SkippedLines& skipped) {
   const std::int64_t passes = log_->passes_begun();
-  const std::int64_t lines = lines_read_ += skipped;
+  const std::int64_t lines = lines_read_ += skipped.count;
   const std::int64_t rows = rows_;
-  *position_ += skipped;
-  log_->note_skipped(skipped, *position_);
+  *position_ += skipped.count;
+  log_->note_skipped(skipped.count, *position_);
   use_ = LineUse::special;
   const Position first = *position_;
+  skipped_ = &skipped;
   on_line(line);
-  if (rows_ == rows + 1) rows_ += skipped;
+  skipped_ = nullptr;
+  if (rows_ == rows + 1) rows_ += skipped.count;
   log_->note_skipped(0, *position_);
   const bool has_started = !log_->starts().empty() && log_->starts().back() > first;
   return lines_read_ == lines + 1 && log_->passes_begun() == passes && !has_started ? use_ : LineUse::special;
@@ -393,6 +396,7 @@ void TextReader::read(const PrefixedLine& line, std::size_t indent) {
   const std::string_view text = trimmed(line.text);
   if (auto row = table_.take_row(text)) {
     if (!row->time) row->time = line.time;
+    if (skipped_ != nullptr) skipped_->average_timers(*row);
     ++rows_;
     use_ = LineUse::progress;
     recent_.at(next_recent_++ % recent_.size()) = text;
@@ -406,7 +410,8 @@ void TextReader::read(const PrefixedLine& line, std::size_t indent) {
     read_figures(line, false);
     return;
   }
-  const LogLine read = joins_object(text) ? LogLine{} : read_log_line(line);
+  LogLine read = joins_object(text) ? LogLine{} : read_log_line(line);
+  if (skipped_ != nullptr) skipped_->average_timers(read);
   const bool is_bar = read.progress && read.progress->kind == CounterKind::bar;
   if (line.time) log_->note_timed_line(text, *line.time, *position_);
   if (const auto tokens = read.figures.value(Field::tokens_per_step)) log_->note_tokens_per_step(*tokens);

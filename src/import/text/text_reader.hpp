@@ -32,6 +32,7 @@ class TextReader {
   TextReader& operator=(const TextReader&) = delete;
   ~TextReader() = default;
 
+  void expect_long_log() { skimmer_.expect_more_lines_than_are_read(); }
   // Takes UTF-8, or any other ASCII-compatible encoding.
   void feed(std::string_view bytes);
   void finish();
@@ -40,7 +41,7 @@ class TextReader {
   [[nodiscard]] bool is_mostly_rows() const { return 2 * rows_ > lines_read_; }
 
  private:
-  LineUse on_sample(const ConsoleLine& line, std::int64_t skipped);
+  LineUse on_sample(const ConsoleLine& line, const SkippedLines& skipped);
   void on_line(const ConsoleLine& line);
   void on_frame(const ConsoleLine& line);
   void read(const PrefixedLine& line, std::size_t indent);
@@ -92,8 +93,10 @@ class TextReader {
   std::int64_t lines_read_ = 0;
   std::int64_t rows_ = 0;
   bool is_at_end_ = false;
-  bool is_of_wishes_ = false;       // under a heading such as "Expected behavior"
-  LineUse use_ = LineUse::special;  // of the current line
+  bool is_of_wishes_ = false;  // under a heading such as "Expected behavior"
+  // These are of the current line.
+  LineUse use_ = LineUse::special;
+  const SkippedLines* skipped_ = nullptr;
 };
 
 }  // namespace trainpace::inline importing

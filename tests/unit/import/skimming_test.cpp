@@ -8,7 +8,7 @@
 namespace trainpace {
 namespace {
 
-constexpr int kLines = 5 * Skimmer::kLinesReadInFull;
+constexpr int kLines = 2 * Skimmer::kLinesReadInFull;
 
 double noise(int step) { return (step * 7919 % 101) / 100.0; }
 
@@ -22,12 +22,13 @@ TEST(Skimmer, ReadsFewLinesButAccountsForAllAndKeepsEachJumpWithItsNeighbours) {
   std::vector<std::string> read;
   std::int64_t count = 0;
   Skimmer skimmer(
-      [&](const ConsoleLine& line, std::int64_t skipped) {
+      [&](const ConsoleLine& line, const SkippedLines& skipped) {
         read.emplace_back(line.text);
-        count += 1 + skipped;
+        count += 1 + skipped.count;
         return line.text.starts_with("step") ? LineUse::progress : LineUse::special;
       },
       [](std::string_view) { return true; });
+  skimmer.expect_more_lines_than_are_read();
   const auto line = [](int step) {
     return fmt::format("step {} loss {:.3f}", step, step == 77'777 ? 9 : 1 + (noise(step) / 10));
   };
@@ -55,11 +56,12 @@ std::string word_for(int number) {
 TEST(Skimmer, ThinsChatterAndEndlessNewWordsButReadsWhatMayMatter) {
   std::vector<std::string> read;
   Skimmer skimmer(
-      [&](const ConsoleLine& line, std::int64_t) {
+      [&](const ConsoleLine& line, const SkippedLines&) {
         read.emplace_back(line.text);
         return line.text.starts_with("step") ? LineUse::progress : LineUse::chatter;
       },
       [](std::string_view text) { return text.starts_with("error"); });
+  skimmer.expect_more_lines_than_are_read();
   for (int step = 1; step <= kLines; ++step) {
     skimmer.take({.text = fmt::format("step {} loss 1.5", step)});
     skimmer.take({.text = fmt::format("queue holds {} items", step % 7 == 0 ? 9000 : 3)});
@@ -73,16 +75,41 @@ TEST(Skimmer, ThinsChatterAndEndlessNewWordsButReadsWhatMayMatter) {
 }
 
 TEST(LineLayouts, GiveTheNumbersOfAnyLineThatDiffersOnlyInItsDigits) {
-  const LineLayout layout("at 00:00:00,000 step 0000000000/7 loss 0.000000000");
-  PaddedLine line;
-  const std::uint64_t hash = line.assign("at 01:02:03,250 step 1234567890/9 loss 3.141592653");
+  const LineLayout layout("0.0 at 00:00:00,000 step 0000000000/7 loss 0.000000000 lr 00.00000");
+  const std::string_view line = "4.5 at 01:02:03,250 step 1234567890/9 loss 3.141592653 lr 12.03405";
   std::vector<double> numbers;
-  layout.read_numbers(line, numbers);
-  EXPECT_THAT(numbers,
-              testing::Pointwise(testing::DoubleNear(1e-9), {3723.25, 1234567890.0, 9.0, 3.141592653}));
-  EXPECT_EQ(layout.words(), "at0step0/0loss0");
-  EXPECT_EQ(line.assign("at 99:99:99,999 step 9999999999/0 loss 9.999999999"), hash);
-  EXPECT_NE(line.assign("at 01:02:03,250 step 123456789/19 loss 3.141592653"), hash);
+  for (const PlacedNumber& number : layout.numbers()) numbers.push_back(number.value_in(line));
+  EXPECT_THAT(numbers, testing::Pointwise(testing::DoubleNear(1e-9),
+                                          {4.5, 3723.25, 1234567890.0, 9.0, 3.141592653, 12.03405}));
+  EXPECT_EQ(layout.words(), "0at0step0/0loss0lr0");
+  const std::uint64_t hash = layout_hash(line);
+  EXPECT_EQ(layout_hash("9.9 at 99:99:99,999 step 9999999999/0 loss 9.999999999 lr 99.99999"), hash);
+  EXPECT_NE(layout_hash("4.5 at 01:02:03,250 step 123456789/19 loss 3.141592653 lr 12.03405"), hash);
+  EXPECT_NE(layout_hash("1.25"), layout_hash("12.5"));
+}
+
+TEST(NumberWatch, ForgetsHowMuchANumberVariedOnceItHasStoodStill) {
+  NumberWatch watch;
+  const auto jumps = [&](double value) {
+    const std::string line = fmt::format("t {:.2f}", value);
+    return watch.follow(line, LineLayout(line));
+  };
+  for (int step = 0; step < 200; ++step) jumps(1 + noise(step));
+  EXPECT_FALSE(jumps(2));
+  for (int step = 0; step < 200; ++step) EXPECT_FALSE(jumps(2));
+  EXPECT_TRUE(jumps(2.5));
+}
+
+TEST(LongLogs, CountShortEpochsThatComeAfterLongOnes) {
+  constexpr int kLong = 30'000;
+  const Report report = explain(lines(0, kLines - 1, [&](int step) {
+    const int later = step - (2 * kLong);
+    const int total = later < 0 ? kLong : 10;
+    return fmt::format("{} INFO Epoch [{}][{}/{}] loss: 1.5", clock_at(0.5 * step),
+                       later < 0 ? 1 + (step / kLong) : 3 + (later / 10), 1 + (step % total), total);
+  }));
+  EXPECT_THAT(report.pace.seconds_per_step, about(0.5, 0.002));
+  EXPECT_EQ(report.pace.epoch, 2 + ((kLines - (2 * kLong)) / 10));
 }
 
 TEST(LongLogs, KeepAStallAndACrashAmongOtherLines) {
@@ -124,13 +151,42 @@ TEST(LongLogs, DateASlowdownAndMakeNoPausesOfIt) {
               testing::AnyOf(says("slower at step 54,9"), says("slower at step 55,0")));
 }
 
-TEST(LongLogs, GiveTheShareOfAWaitThatComesEveryFourthStep) {
-  const Report report = explain(lines(1, kLines, [](int step) {
-    const double wait = step % 4 == 0 ? 0.8 : 0;
-    return fmt::format("iter {} time: {:.3f} data_time: {:.3f} loss: 1.5", step, 0.2 + wait, wait);
-  }));
-  EXPECT_THAT(report.pace.seconds_per_step, about(0.4, 0.1));
-  EXPECT_NEAR(report.time_shares.value()[Phase::data], 0.5, 0.03);
+TEST(LongLogs, GiveThePaceAndShareOfAWaitThatComesEveryFourthStep) {
+  for (const auto& [heading, form, scale] :
+       {std::tuple("", "iter {} time: {:.3f} data_time: {:.3f} loss: 1.5", 1.0),
+        {"", "step {} | step time: {:.0f}ms | data time: {:.0f}ms | loss 1.5", 1000.0},
+        {"step,step_time,data_time,loss\n", "{},{:g},{:g},1.5", 1.0}}) {
+    SCOPED_TRACE(form);
+    const Report report =
+        explain(heading + lines(1, kLines, [form = form, scale = scale](int step) {
+                  const double wait = step % 4 == 0 ? 0.8 : 0;
+                  return fmt::format(fmt::runtime(form), step, (0.2 + wait) * scale, wait * scale);
+                }));
+    EXPECT_THAT(report.pace.seconds_per_step, about(0.4, 0.01));
+    EXPECT_NEAR(report.time_shares.value()[Phase::data], 0.5, 0.005);
+    EXPECT_THAT(blames(report), testing::Not(testing::Contains(says("overhead"))));
+  }
+}
+
+TEST(LongLogs, AverageATimeOfEachStepButNotARunningTotal) {
+  for (const bool is_total : {false, true}) {
+    double total = 0;
+    const Report report = explain(lines(1, kLines, [&](int step) {
+      const double seconds = step % 4 == 0 ? 1 : 0.2;
+      return fmt::format("step {} loss 1.5 time {:.2f}s", step, is_total ? total += seconds : seconds);
+    }));
+    EXPECT_THAT(report.pace.seconds_per_step, about(0.4, 0.01)) << is_total;
+  }
+}
+
+TEST(LongLogs, ShowAPlateauHoweverManyOfTheFirstLinesWereRead) {
+  for (const int count : {40'000, 51'000, kLines}) {
+    const Report report = explain(lines(1, count, [](int step) {
+      return fmt::format("{} step {} loss {:.4f}", clock_at(0.5 * step), step,
+                         2 + std::max(0.0, 3 - (step / 500.0)) + (noise(step) / 20));
+    }));
+    EXPECT_THAT(blames(report), testing::Contains(says("plateau"))) << count;
+  }
 }
 
 TEST(LongLogs, CountATimeThatIsForAllStepsSinceTheLastLine) {
