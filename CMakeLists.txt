@@ -57,7 +57,8 @@ compile_in_groups(trainpace_core 32)
 set_source_files_properties(src/import/line/console_lines.cpp src/import/line/numbers.cpp src/import/line/labelled_numbers.cpp
   src/import/text/skimmer.cpp src/import/text/line_layout.cpp
   src/import/text/number_watch.cpp src/import/trace/object_splitter.cpp src/import/trace/event_reader.cpp
-  src/import/trace/operator_work.cpp src/record/load.cpp src/record/thinning.cpp src/import/recording/processes.cpp PROPERTIES
+  src/import/trace/operator_work.cpp src/record/load.cpp src/record/thinning.cpp src/import/recording/processes.cpp
+  src/measure/host/usage.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 target_sources(trainpace_core PRIVATE "${PROJECT_BINARY_DIR}/generated/embedded_files.cpp")
 target_link_libraries(trainpace_core PUBLIC

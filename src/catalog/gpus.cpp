@@ -63,21 +63,26 @@ std::vector<GpuMention> gpus_named_in(std::string_view text) {
 }
 
 GpuModel gpu_model(std::string_view name) {
-  static const std::vector<Table> kFamilies = gpu_table().rows("family");
+  static const auto kFamilies = [] {
+    std::vector<std::pair<Pattern, GpuModel>> families;
+    for (const Table& row : gpu_table().rows("family")) {
+      families.emplace_back(deferred_pattern(row.text("pattern")),
+                            GpuModel{.compute_capability = row.number("capability"),
+                                     .has_tensor_cores = row.flag("tensor_cores"),
+                                     .is_for_desktops = row.flag("desktop"),
+                                     .has_unified_memory = row.flag("unified"),
+                                     .is_beside_cpu = row.flag("beside_cpu")});
+    }
+    return families;
+  }();
 
   const std::vector<GpuMention> named = gpus_named_in(name);
   GpuModel model;
   if (named.empty()) return model;
   const std::string& own = named.front().name;
-  const auto family = std::ranges::find_if(
-      kFamilies, [&](const Table& row) { return contains_match(own, row.pattern("pattern")); });
-  if (family != kFamilies.end()) {
-    model = {.compute_capability = family->number("capability"),
-             .has_tensor_cores = family->flag("tensor_cores"),
-             .is_for_desktops = family->flag("desktop"),
-             .has_unified_memory = family->flag("unified"),
-             .is_beside_cpu = family->flag("beside_cpu")};
-  }
+  const auto family =
+      std::ranges::find_if(kFamilies, [&](const auto& each) { return contains_match(own, each.first); });
+  if (family != kFamilies.end()) model = family->second;
   for (const Card* version : versions_of_card(own)) {
     model.memory_gib = std::max(model.memory_gib.value_or(0), version->memory_gib);
     model.watts = std::min(model.watts.value_or(version->watts), version->watts);

@@ -11,7 +11,7 @@
 
 #include <cmath>
 #include <filesystem>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -25,7 +25,7 @@ enum class Access : std::uint8_t { read, write, write_without_locks };
 // The file has to exist.
 Database open_database(const std::filesystem::path& path, Access access);
 
-// Copies the database into memory, so that the file is locked only briefly.
+// Copies the database into memory.
 Database snapshot_of(Database file);
 
 bool is_busy(const SQLite::Exception& error);
@@ -46,17 +46,15 @@ void bind_value(Statement& statement, int index, const Value& value) {
   }
 }
 
-// Reads rows through SQLite itself. SQLiteCpp makes a counted object of each value, which doubles the time.
+// The values of one row.
 class RowReader {
  public:
-  RowReader(Database& database, const std::string& query);
-
-  bool next_row();
+  explicit RowReader(sqlite3_value** values) : next_(values) {}
 
   // Reads the row's next column.
   template <typename Value>
   void read(Value& value) {
-    convert(sqlite3_column_value(statement_.get(), column_++), value);
+    convert(*next_++, value);
   }
 
  private:
@@ -74,8 +72,11 @@ class RowReader {
     }
   }
 
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, sqlite3_finalize};
-  int column_ = 0;
+  sqlite3_value** next_;
 };
+
+// Calls `use` for each row of the table, in the order in which they are stored. `columns` is a list in SQL.
+void for_each_row(Database& database, const std::string& table, const std::string& columns,
+                  const std::function<void(RowReader)>& use);
 
 }  // namespace trainpace::inline record

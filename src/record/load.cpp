@@ -21,29 +21,28 @@ void require(bool holds, const char* what) {
 
 std::set<std::string> columns_of(Database& database, const char* table) {
   std::set<std::string> columns;
-  RowReader query(database, fmt::format("SELECT name FROM pragma_table_info('{}')", table));
-  for (std::string name; query.next_row(); columns.insert(name)) query.read(name);
+  Statement query(database, fmt::format("SELECT name FROM pragma_table_info('{}')", table));
+  while (query.executeStep()) columns.insert(query.getColumn(0).getString());
   return columns;
 }
 
 // Calls `use(key, row)` in order. The key is the row's id, or that of its parent row.
 template <typename Row>
 void select_rows(Database& database, const char* table, const char* key_column, auto use) {
-  std::string sql = fmt::format("SELECT {}", key_column);
+  std::string sql = key_column;
   const std::set<std::string> present = columns_of(database, table);
   if (present.empty()) return;
   const Row blank{};
   visit_columns(blank, [&](const char* name, const auto&) {
     sql += present.contains(name) ? fmt::format(", [{}]", name) : ", NULL";
   });
-  RowReader query(database, fmt::format("{} FROM {} ORDER BY id", sql, table));
-  while (query.next_row()) {
+  for_each_row(database, table, sql, [&](RowReader values) {
     std::size_t key = 0;
     Row row{};
-    query.read(key);
-    visit_columns(row, [&](const char*, auto& value) { query.read(value); });
+    values.read(key);
+    visit_columns(row, [&](const char*, auto& value) { values.read(value); });
     use(key, row);
-  }
+  });
 }
 
 template <typename Row>
@@ -115,6 +114,8 @@ void check_consistency(const Recording& recording) {
 }
 
 Recording read_recording(Database database, const fs::path& path) {
+  // A run that goes on waits with its next save, so that all tables are of one moment.
+  database.exec("BEGIN");
   if (const std::int64_t version = database.execAndGet("PRAGMA user_version").getInt64();
       version > kFormatVersion) {
     throw BadRecording(fmt::format("{} has format {}, and this trainpace reads up to {}; upgrade trainpace",
@@ -161,8 +162,7 @@ Recording load_recording(const fs::path& path) {
   for (int attempt = 1;; ++attempt) {
     try {
       return read_recording(
-          attempt == 1 ? snapshot_of(open_database(path, Access::read)) : recovered_copy(fs::canonical(path)),
-          path);
+          attempt == 1 ? open_database(path, Access::read) : recovered_copy(fs::canonical(path)), path);
     } catch (const SQLite::Exception& error) {
       if (attempt == kAttempts)
         throw BadRecording(fmt::format("{} is damaged: {}", path.string(), error.what()));

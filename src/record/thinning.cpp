@@ -22,13 +22,25 @@ struct Coarseness {
   [[nodiscard]] bool may_merge(Span span) const { return span.seconds() <= widest_allowed(span); }
 };
 
+using StackSeconds = std::map<std::tuple<Id, bool, int>, double>;
+
+std::map<std::pair<Id, Id>, StackSeconds> seconds_by_thread(const std::vector<StackTime>& times) {
+  std::map<std::pair<Id, Id>, StackSeconds> threads;
+  // A thread's rows lie together, and the threads come in order, so the last place is a good hint.
+  auto thread = threads.end();
+  for (const StackTime& time : times) {
+    const std::pair key(time.process, time.thread);
+    if (thread == threads.end() || thread->first != key)
+      thread = threads.try_emplace(thread == threads.end() ? thread : std::next(thread), key);
+    thread->second[{time.stack, time.after_worker_start, time.pools}] += time.seconds;
+  }
+  return threads;
+}
+
 // Merges equal stacks. Rare ones are resampled: their time accumulates until it is worth one row. That keeps
 // each thread's total exact and each phase's share unbiased.
 void condense(std::vector<StackTime>& times) {
-  std::map<std::pair<Id, Id>, std::map<std::tuple<Id, bool, int>, double>> threads;
-  for (const StackTime& time : times) {
-    threads[{time.process, time.thread}][{time.stack, time.after_worker_start, time.pools}] += time.seconds;
-  }
+  const auto threads = seconds_by_thread(times);
   times.clear();
   for (const auto& [thread, stacks] : threads) {
     double total = 0;

@@ -25,7 +25,7 @@ TEST(Nodes, AreAlignedByStepWhateverTheirClocksSay) {
     job.train(30);
     RunGatherer gatherer;
     for (Recording& recording : job.finish())
-      gatherer.add(RunGatherer::runs_of(std::move(recording), gatherer.wants_coarse_nodes()));
+      gatherer.add(RunGatherer::runs_of(std::move(recording), gatherer.room_for_whole_nodes() == 0));
     const auto runs = std::move(gatherer).joined();
     ASSERT_EQ(runs.size(), 1U);
     ASSERT_EQ(runs[0].distribution.other_nodes.size(), 2U);

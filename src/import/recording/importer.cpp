@@ -46,7 +46,7 @@ void take_in(ReadRecording read, Imported& imported) {
 }  // namespace
 
 void import_recording(const std::filesystem::path& path, Imported& imported) {
-  take_in(read_recording_at(path, imported.recorded.wants_coarse_nodes()), imported);
+  take_in(read_recording_at(path, imported.recorded.room_for_whole_nodes() == 0), imported);
 }
 
 std::vector<std::string> import_recordings(const std::vector<std::filesystem::path>& paths,
@@ -56,9 +56,11 @@ std::vector<std::string> import_recordings(const std::vector<std::filesystem::pa
   std::vector<std::string> failures;
   std::deque<std::future<ReadRecording>> readers;
   for (auto next = paths.begin(); next != paths.end() || !readers.empty(); readers.pop_front()) {
-    // The first nodes are read in turn, so that which ones are kept whole does not depend on the cores.
-    const bool is_coarse = imported.recorded.wants_coarse_nodes();
-    for (; next != paths.end() && readers.size() < (is_coarse ? most_readers : 1); ++next)
+    // No more are begun than there is room for, so that which are kept whole does not depend on the cores.
+    const std::size_t room = imported.recorded.room_for_whole_nodes();
+    const bool is_coarse = room == 0;
+    for (; next != paths.end() && readers.size() < (is_coarse ? most_readers : std::min(room, most_readers));
+         ++next)
       readers.push_back(
           std::async(std::launch::async | std::launch::deferred, read_recording_at, *next, is_coarse));
     try {

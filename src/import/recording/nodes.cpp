@@ -91,9 +91,9 @@ Run join(const Group& group, std::vector<Run>& runs) {
 
 }  // namespace
 
-bool RunGatherer::wants_coarse_nodes() const {
+std::size_t RunGatherer::room_for_whole_nodes() const {
   constexpr std::size_t kPartsKeptWhole = 4;
-  return parts_ >= kPartsKeptWhole;
+  return kPartsKeptWhole - std::min(parts_, kPartsKeptWhole);
 }
 
 std::vector<Run> RunGatherer::runs_of(Recording recording, bool coarsens_further_nodes) {

@@ -13,7 +13,7 @@ namespace trainpace::inline importing {
 class RunGatherer {
  public:
   // Once a few nodes of a job are in, further ones are coarsened, so that hundreds of ranks fit in memory.
-  [[nodiscard]] bool wants_coarse_nodes() const;
+  [[nodiscard]] std::size_t room_for_whole_nodes() const;
   static std::vector<Run> runs_of(Recording recording, bool coarsens_further_nodes);
   void add(std::vector<Run> runs);
   // Returns the runs in the order of their first recordings.

@@ -194,6 +194,11 @@ DerivedProcesses derive_processes(const Recording& recording, SiteTable& sites) 
   for (const ProcessSlot& slot : recording.processes) {
     processes.push_back({.name = slot.name, .program = slot.program, .pid = slot.pid, .starts = slot.starts});
   }
+  std::vector<std::size_t> readings(processes.size());
+  for (const HostSample& sample : recording.host_samples) {
+    for (const ProcessSample& each : sample.processes) ++readings[each.process];
+  }
+  for (Id id = 0; id < processes.size(); ++id) processes[id].readings.reserve(readings[id]);
   for (const HostSample& sample : recording.host_samples) {
     for (const ProcessSample& each : sample.processes) {
       processes[each.process].readings.push_back({.time = sample.time, .reading = each.reading});

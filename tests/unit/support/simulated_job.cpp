@@ -187,7 +187,7 @@ std::vector<Recording> SimulatedJob::finish(ExitStatus status) {
 Report explain(std::vector<Recording> recordings) {
   RunGatherer gatherer;
   for (Recording& recording : recordings)
-    gatherer.add(RunGatherer::runs_of(std::move(recording), gatherer.wants_coarse_nodes()));
+    gatherer.add(RunGatherer::runs_of(std::move(recording), gatherer.room_for_whole_nodes() == 0));
   return diagnose(Evidence{.runs = std::move(gatherer).joined()});
 }
 
