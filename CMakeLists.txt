@@ -29,6 +29,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 raises these inside std::string and std::optional, on correct code.
   target_compile_options(trainpace_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Code that handles exceptions is put aside, and unused code is dropped, so that a run keeps fewer pages in memory.
+  target_compile_options(trainpace_options INTERFACE
+    $<$<CONFIG:Release>:-freorder-blocks-and-partition -freorder-functions -ffunction-sections>)
+  target_link_options(trainpace_options INTERFACE $<$<CONFIG:Release>:-Wl,--gc-sections>)
+endif()
 if(TRAINPACE_SANITIZE)
   target_compile_options(trainpace_options INTERFACE -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link
     -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -Wno-deprecated-declarations -Wno-missing-designated-field-initializers)

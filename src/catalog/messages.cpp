@@ -7,13 +7,10 @@
 namespace trainpace::inline catalog {
 namespace {
 
-const std::vector<Table>& rows() {
-  static const std::vector<Table> kRows = [] {
-    std::vector<Table> all = Table::load("messages").rows("message");
-    std::ranges::move(Table::load("remarks").rows("message"), std::back_inserter(all));
-    return all;
-  }();
-  return kRows;
+std::vector<Table> rows() {
+  std::vector<Table> all = Table::load("messages").rows("message");
+  std::ranges::move(Table::load("remarks").rows("message"), std::back_inserter(all));
+  return all;
 }
 
 // A row without the key gets a pattern that never matches, so that pattern and row indices agree.

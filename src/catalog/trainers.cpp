@@ -10,18 +10,15 @@
 namespace trainpace::inline catalog {
 namespace {
 
-const std::vector<Table>& trainers() {
-  static const std::vector<Table> kTrainers = Table::load("trainers").rows("trainer");
-  return kTrainers;
-}
-
 const std::vector<Trainer>& descriptions() {
   static const auto kDescriptions = [] {
     std::vector<Trainer> result;
-    for (const Table& row : trainers()) {
+    for (const Table& row : Table::load("trainers").rows("trainer")) {
       result.push_back(
           {.id = row.text("id"),
            .row = result.size(),
+           .files = row.texts("files"),
+           .text = row.text_or("text", ""),
            .framework = row.text_or("framework", "pytorch"),
            .package = row.text_or("package", ""),
            .counter = row.choice<CounterScope>("counter", {"unknown", "whole_run", "epoch_from_zero"}),
@@ -74,21 +71,21 @@ const Trainer& trainer_to_advise(const Run& run) {
 }
 
 std::string recognise_trainer(const std::set<std::string_view>& files) {
-  for (const Table& trainer : trainers()) {
-    for (const std::string& ending : trainer.texts("files")) {
+  for (const Trainer& trainer : descriptions()) {
+    for (const std::string& ending : trainer.files) {
       if (std::ranges::any_of(files, [&](std::string_view file) { return file.ends_with(ending); })) {
-        return trainer.text("id");
+        return trainer.id;
       }
     }
   }
-  return trainers().back().text("id");
+  return descriptions().back().id;
 }
 
 const Trainer* trainer_shown_by(std::string_view line) {
   static const PatternSet kPatterns = [] {
     std::vector<std::string> patterns;
-    for (const Table& row : std::span(trainers()).first(trainers().size() - 1))
-      patterns.push_back(row.text("text"));
+    for (const Trainer& trainer : std::span(descriptions()).first(descriptions().size() - 1))
+      patterns.push_back(trainer.text);
     return PatternSet(patterns);
   }();
   const std::vector<int> matches = kPatterns.matching(line);

@@ -20,6 +20,9 @@ enum class StepKind : std::uint8_t { unknown, batch, optimizer };
 struct Trainer {
   std::string id;
   std::size_t row = 0;  // Its index in the table, where more specific trainers come first.
+  // The ends of its files' paths, and the pattern of a line that shows it.
+  std::vector<std::string> files;
+  std::string text;
   std::string framework;
   std::string package;
   CounterScope counter = CounterScope::unknown;

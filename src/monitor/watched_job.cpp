@@ -50,7 +50,7 @@ double WatchedJob::tick() {
   if (signs != signs_seen_ && now() >= next_identification_) {
     signs_seen_ = signs;
     identify_trainer();
-    release_free_memory();
+    if (has_trained_) release_unused_memory();
   }
   if (saver_) saver_->save_if_due(recording, now());
   return next - now();
@@ -59,7 +59,7 @@ double WatchedJob::tick() {
 News WatchedJob::look_for_news() {
   if (!saver_ || recorder_.is_paused() || !announcer_.is_due(recorder_.recording())) return {};
   News news = announcer_.look(recorder_.recording());
-  release_free_memory();
+  release_unused_memory();
   return news;
 }
 

@@ -67,8 +67,9 @@ class TemporaryFolder {
 // Failure is ignored: the terminal may have gone away.
 void write_to_stderr(std::string_view text);
 
-// Hands freed memory back to the system, where the allocator would keep it.
-void release_free_memory();
+// Call this after work that is seldom done. It hands back the memory that was freed, and lets go of the pages
+// of code that were read in. Schedulers such as Slurm may count both against the job.
+void release_unused_memory();
 
 enum class StandardStream : std::uint8_t { output, error };
 

@@ -15,7 +15,8 @@ namespace trainpace::inline record {
 // What has changed in a recording since it was last saved.
 struct Changes {
   Recording rows;
-  std::map<std::string, std::size_t> first_ids;  // by table; rows from there on are replaced
+  std::map<std::string, std::size_t>
+      first_ids;  // of the tables that have changed; rows from there on are replaced
 };
 
 class ChangeTracker {
@@ -25,7 +26,7 @@ class ChangeTracker {
 
  private:
   std::map<std::string, std::size_t> saved_rows_;
-  std::vector<Variable> saved_set_up_;
+  Recording saved_;  // only the tables that are rewritten
   bool thinned_ = false;
 };
 

@@ -45,7 +45,6 @@ void insert(Statement& statement, std::size_t key, const Row& row) {
 template <typename Row>
 void replace_rows(Database& database, const char* table, std::size_t first_id, std::span<const Row> rows) {
   if (first_id == 0) database.exec(fmt::format("DELETE FROM {}", table));
-  if (first_id > 0 && rows.empty()) return;
   Statement statement = prepare_insert<Row>(database, table, false);
   for (std::size_t index = 0; index < rows.size(); ++index) insert(statement, first_id + index, rows[index]);
 
@@ -107,16 +106,16 @@ Changes ChangeTracker::take(const Recording& recording) {
   changes.rows.header = recording.header;
   visit_tables([&](const char* name, TableGrowth growth, auto member) {
     const auto& rows = recording.*member;
-    const bool whole = growth == TableGrowth::rewritten ||
-                       (growth == TableGrowth::replaced && recording.set_up != saved_set_up_) ||
-                       (growth == TableGrowth::thinned && thinned_);
+    const bool whole = growth == TableGrowth::rewritten ? rows != saved_.*member
+                                                        : growth == TableGrowth::thinned && thinned_;
+    if (!whole && rows.size() == saved_rows_[name]) return;
+    if (growth == TableGrowth::rewritten) saved_.*member = rows;
     const std::size_t first = whole ? 0 : saved_rows_[name];
     (changes.rows.*member).assign(rows.begin() + static_cast<std::ptrdiff_t>(first), rows.end());
     changes.first_ids[name] = first;
     saved_rows_[name] = rows.size();
   });
   thinned_ = false;
-  saved_set_up_ = recording.set_up;
   return changes;
 }
 
@@ -141,9 +140,12 @@ void save_changes(Database& database, const Changes& changes) {
     database.exec("BEGIN IMMEDIATE");
     replace_rows(database, "header", 0, std::span(&changes.rows.header, 1));
     visit_tables([&](const char* name, TableGrowth, auto member) {
-      replace_rows(database, name, changes.first_ids.at(name), std::span(changes.rows.*member));
+      if (const auto first = changes.first_ids.find(name); first != changes.first_ids.end())
+        replace_rows(database, name, first->second, std::span(changes.rows.*member));
     });
     database.exec("COMMIT");
+    // The pages that were written are seldom needed again.
+    sqlite3_db_release_memory(database.getHandle());
   } catch (const SQLite::Exception&) {
     database.tryExec("ROLLBACK");
     throw;

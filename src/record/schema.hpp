@@ -255,17 +255,16 @@ void visit_columns(RowOf<Message> auto& row, auto visit) {
 
 // How a table changes between two saves.
 enum class TableGrowth : std::uint8_t {
-  rewritten,  // small, and its rows may change
+  rewritten,  // small, and rewritten in full whenever it has changed
   appended,
-  replaced,  // rewritten in full, but only when it has changed
-  thinned,   // appended, and rewritten after each thinning
+  thinned,  // appended, and rewritten after each thinning
 };
 
 // Calls `visit(name, growth, member)` for each of the recording's lists.
 void visit_tables(auto visit) {
   visit("command", TableGrowth::rewritten, &Recording::command);
   visit("environment", TableGrowth::rewritten, &Recording::environment);
-  visit("set_up", TableGrowth::replaced, &Recording::set_up);
+  visit("set_up", TableGrowth::rewritten, &Recording::set_up);
   visit("inspection", TableGrowth::rewritten, &Recording::inspection);
   visit("processes", TableGrowth::rewritten, &Recording::processes);
   visit("messages", TableGrowth::rewritten, &Recording::messages);

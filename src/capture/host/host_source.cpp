@@ -106,12 +106,18 @@ void HostSource::add_memory_shares(HostSample& sample) {
   MemoryInUse now{.machine = static_cast<double>(sample.machine.memory_total_bytes.value_or(0) -
                                                  sample.machine.memory_available_bytes.value_or(0)),
                   .time = sample.time};
-  for (const auto& [slot, reading] : sample.processes)
+  double largest = 0;
+  for (const auto& [slot, reading] : sample.processes) {
     now.resident += static_cast<double>(reading.resident_bytes.value_or(0));
+    largest = std::max(largest, static_cast<double>(reading.resident_bytes.value_or(0)));
+  }
   if (const auto& last = at_last_pss_) {
+    const double notable = kNotableChange * now.resident;
+    const bool has_grown_or_shrunk = std::abs(now.resident - last->resident) > notable;
+    // A process that has nobody to share pages with keeps its PSS as long as it keeps its RSS.
+    if (now.resident - largest < notable && !has_grown_or_shrunk) return;
     // Copy-on-write in workers does not change RSS, and shows only in the machine's figure.
-    const bool has_moved = std::max(std::abs(now.resident - last->resident),
-                                    std::abs(now.machine - last->machine)) > kNotableChange * now.resident;
+    const bool has_moved = has_grown_or_shrunk || std::abs(now.machine - last->machine) > notable;
     const double spacing =
         std::max(kLeastSecondsBetweenPss, kSecondsBetweenPssPerGibibyte * last->resident / kMebibyte / 1024);
     const double longest = kQuietFactor * spacing;

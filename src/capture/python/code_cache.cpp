@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <utility>
 #include "base/code_points.hpp"
 #include "base/text.hpp"
 #include "platform/system.hpp"
@@ -35,6 +36,14 @@ std::size_t CodeCache::header_size() const {
          sizeof(Address);
 }
 
+// Importing fills the cache with code that never runs again.
+void CodeCache::forget_unused() {
+  constexpr int kLookupsBetweenSweeps = 4096;
+  if (++lookups_ < kLookupsBetweenSweeps) return;
+  lookups_ = 0;
+  std::erase_if(codes_, [](const auto& entry) { return !std::exchange(entry.second->is_used, false); });
+}
+
 std::shared_ptr<Code> CodeCache::find(Address address, std::span<const std::byte> header,
                                       RemoteMemory& memory) {
   if (field_at<Address>(header, layout_.object_type) != code_type_) return nullptr;
@@ -42,8 +51,10 @@ std::shared_ptr<Code> CodeCache::find(Address address, std::span<const std::byte
                          field_at<Address>(header, layout_.code_name),
                          field_at<Address>(header, layout_.code_line_table)};
   const auto first_line = field_at<std::int32_t>(header, layout_.code_first_line);
+  forget_unused();
   const auto known = codes_.find(address);
   if (known != codes_.end() && known->second->parts == parts && known->second->first_line == first_line) {
+    known->second->is_used = true;
     return known->second;
   }
 
@@ -52,9 +63,6 @@ std::shared_ptr<Code> CodeCache::find(Address address, std::span<const std::byte
   auto line_table = read_bytes(parts[2], memory);
   if (!file || !name || !line_table) return nullptr;
   if (this_system().is_windows) as_on_linux(*file);
-  // Importing fills the cache with code that never runs again.
-  constexpr std::size_t kMostCodes = 2048;
-  if (codes_.size() >= kMostCodes) codes_.clear();
   return codes_[address] = std::make_shared<Code>(Code{.file = std::move(*file),
                                                        .name = std::move(*name),
                                                        .first_line = first_line,

@@ -41,6 +41,7 @@ struct Code {
   std::unordered_map<std::int64_t, Id> frame_ids;  // cache for StackTable, by instruction offset
   Address address = 0;
   std::optional<std::vector<std::string>> local_names;  // read only when they are needed
+  bool is_used = true;                                  // since the cache was last swept
 };
 
 class CodeCache {
@@ -57,12 +58,14 @@ class CodeCache {
   const std::vector<std::string>& local_names(Code& code, RemoteMemory& memory) const;
 
  private:
+  void forget_unused();
   [[nodiscard]] std::optional<std::string> read_string(Address address, RemoteMemory& memory) const;
   [[nodiscard]] std::optional<std::string> read_bytes(Address address, RemoteMemory& memory) const;
 
   Layout layout_;
   Address code_type_;
   std::unordered_map<Address, std::shared_ptr<Code>> codes_;
+  int lookups_ = 0;
 };
 
 }  // namespace trainpace::inline capture

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include <algorithm>
 #include "platform/process_table.hpp"
 #include "platform/system.hpp"
 
@@ -76,8 +77,9 @@ int JobControl::milliseconds_between_looks() const {
   const bool expects_stop = monotonic_seconds() < stop_signal_time_ + kStopExpectedSeconds;
   if (expects_stop || looks_at_stopped_command_ > 0) return 10;
   // Polling slows down later: commands change their group at start-up, and rarely stop without our knowing.
-  constexpr double kStartingSeconds = 10;
-  return monotonic_seconds() < start_time_ + kStartingSeconds ? 200 : 1000;
+  constexpr double kMillisecondsForEachSecond = 50;
+  return static_cast<int>(
+      std::clamp(kMillisecondsForEachSecond * (monotonic_seconds() - start_time_), 200.0, 4000.0));
 }
 
 void JobControl::follow_command(bool output_is_drained) {

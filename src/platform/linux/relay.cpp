@@ -1,6 +1,7 @@
 // The outermost process of a wrapped command. It must stay simple: the training's output depends on it.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -48,8 +49,11 @@ InheritedSignals block_all_signals() {
   return inherited;
 }
 
-// A thread's default stack size is `ulimit -s`, which some clusters set too high to allocate.
-void limit_thread_stacks() {
+void limit_thread_memory() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 1);  // Our threads allocate little, and each would keep a heap of its own.
+#endif
+  // A thread's default stack size is `ulimit -s`, which some clusters set too high to allocate.
   constexpr std::size_t kStackBytes = 1U << 20U;
   // The wheel is built against a glibc that lacks this function.
   auto* const set_default =
@@ -100,6 +104,7 @@ class Relay {
     }
     write_all(go.get(), "!");
     go.close();
+    release_unused_memory();
     while (!command_has_ended()) wait_for_event();
     finish_writer.close();
     job_.take_terminal_back();
@@ -243,7 +248,7 @@ class Relay {
 
 void run_wrapped(const std::vector<std::string>& command, const Observer& observer) {
   hold_closed_streams();
-  limit_thread_stacks();
+  limit_thread_memory();
   const InheritedSignals signals = block_all_signals();
   checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot adopt the command's processes");
   SignalWitness witness;

@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
@@ -16,12 +15,6 @@ const SystemTraits& this_system() {
 std::filesystem::path own_program() {
   std::error_code ignored;
   return std::filesystem::read_symlink("/proc/self/exe", ignored);
-}
-
-void release_free_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 bool wait_for_stop_request(double timeout_seconds) {

@@ -24,6 +24,6 @@ void open_in_browser(const std::string& path) {
   posix_spawnp(&ignored, program.c_str(), nullptr, nullptr, arguments.data(), variables.data());
 }
 
-void release_free_memory() {}
+void release_unused_memory() {}
 
 }  // namespace trainpace::inline platform

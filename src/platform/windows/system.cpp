@@ -169,6 +169,6 @@ bool wait_for_stop_request(double timeout_seconds) {
   return wait_for_any({console_event_arrival()}, timeout_seconds);
 }
 
-void release_free_memory() {}
+void release_unused_memory() {}
 
 }  // namespace trainpace::inline platform
