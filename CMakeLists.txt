@@ -17,6 +17,12 @@ endif()
 # -O2 takes a third longer to compile, and pays only in the files that get it below.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_BUILD_TYPE STREQUAL "Release")
+  # Code that handles exceptions is put aside, and unused code is dropped, so that a run keeps fewer pages in memory.
+  add_compile_options(-freorder-blocks-and-partition -freorder-functions -ffunction-sections)
+  add_link_options(-Wl,--gc-sections)
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/embed_files.cmake)
 include(cmake/quick_build.cmake)
@@ -28,12 +34,6 @@ target_compile_options(trainpace_options INTERFACE -fsigned-char
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 raises these inside std::string and std::optional, on correct code.
   target_compile_options(trainpace_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
-endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  # Code that handles exceptions is put aside, and unused code is dropped, so that a run keeps fewer pages in memory.
-  target_compile_options(trainpace_options INTERFACE
-    $<$<CONFIG:Release>:-freorder-blocks-and-partition -freorder-functions -ffunction-sections>)
-  target_link_options(trainpace_options INTERFACE $<$<CONFIG:Release>:-Wl,--gc-sections>)
 endif()
 if(TRAINPACE_SANITIZE)
   target_compile_options(trainpace_options INTERFACE -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link
@@ -79,6 +79,9 @@ target_link_libraries(trainpace_http PUBLIC trainpace_core PRIVATE httplib)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(trainpace ${cli_sources})
 compile_in_groups(trainpace 32)
+# The layers that watch a run come first, so that the templates which they share with others are placed among them.
+target_link_options(trainpace PRIVATE
+  "$<FILTER:$<TARGET_OBJECTS:trainpace_core>,INCLUDE,unity_src_(base|capture|catalog|import_line|monitor|platform|privacy|record)_>")
 target_link_libraries(trainpace PRIVATE trainpace_http CLI11::CLI11)
 # For `make portable`.
 set_target_properties(trainpace PROPERTIES BUILD_RPATH "$ORIGIN/lib")

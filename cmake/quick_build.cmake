@@ -10,8 +10,8 @@ function(compile_in_groups target files_in_a_group)
   foreach(source IN LISTS sources)
     get_filename_component(folder "${source}" DIRECTORY)
     file(RELATIVE_PATH part "${PROJECT_SOURCE_DIR}" "${folder}")
-    # Each system's files have their own lint settings.
-    if(NOT part MATCHES "^src/platform")
+    # Each system's files have their own lint settings. A live run needs only the readers of lines, so these lie together.
+    if(NOT part MATCHES "^src/(platform|import/line)")
       string(REGEX REPLACE "^(src/[^/]+).*" "\\1" part "${part}")
     endif()
     list(APPEND parts "${part}")

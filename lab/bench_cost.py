@@ -78,6 +78,11 @@ def pss_mebibytes(pids: list[int]) -> float:
     return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
 
 
+def peak_mebibytes(pid: int) -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024
+
+
 @contextlib.contextmanager
 def watched(command: Command, seconds: float = START_SECONDS) -> Iterator[int]:
     with running([PROGRAM, "run", "--", *command]) as relay:
@@ -112,11 +117,12 @@ def sampling() -> bool:
             costs = cost_of_samplers(recorder_and_command(relay)[1])
             early = meter.percent()
             calm, memory = cost_when_calm(meter.pids)
+            peak = peak_mebibytes(recorder_and_command(relay)[0])
         listed = ", ".join(f"{name} {percent:.2f}%" for name, percent in costs.items())
         results += [
             judged(f"{flag}, stacks at 100 Hz: {listed}", costs["trainpace"] <= costs["Austin"]),
             judged(f"all of run: {early:.2f}% at first, then {calm:.2f}%", calm <= wanted * costs["Austin"]),
-            judged(f"its memory: {memory:.1f} MiB", memory <= MOST_MEBIBYTES),
+            judged(f"its memory: {memory:.1f} MiB; the recorder's highest RSS: {peak:.1f} MiB", memory <= MOST_MEBIBYTES),
         ]
     return all(results)
 

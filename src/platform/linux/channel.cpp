@@ -113,14 +113,14 @@ void Channel::offer_to_recorder(int tap, std::string_view bytes) {
 
 // Gives the number of bytes copied: 0 if there are none for now, or if the channel has closed.
 std::size_t Channel::copy_once(int tap) {
-  buffer_.resize(kLargestChunk);
-  const ssize_t count = read(relay_end_.get(), buffer_.data(), buffer_.size());
+  std::array<char, kLargestChunk> buffer;
+  const ssize_t count = read(relay_end_.get(), buffer.data(), buffer.size());
   if (count <= 0) {
     if (count == 0 || (errno != EAGAIN && errno != EINTR)) relay_end_.close();
     return 0;
   }
   const auto size = static_cast<std::size_t>(count);
-  const std::string_view bytes = std::string_view(buffer_).substr(0, size);
+  const std::string_view bytes(buffer.data(), size);
   offer_to_recorder(tap, bytes);
   if (!write_all(destination_.get(), bytes)) {
     if (errno == EPIPE || is_terminal_) {

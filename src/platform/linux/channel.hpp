@@ -59,7 +59,6 @@ class Channel {
   std::int64_t lost_bytes_ = 0;
   std::string unsent_;
   double unsent_time_ = 0;
-  std::string buffer_;
 };
 
 }  // namespace trainpace::inline platform

@@ -10,6 +10,8 @@
 #include <exception>
 #include <utility>
 
+#include <array>
+#include <memory>
 #include "base/text.hpp"
 #include "platform/linux/exec_arguments.hpp"
 #include "platform/system.hpp"
@@ -25,19 +27,19 @@ class ChildCommand final : public WrappedCommand {
 
   std::optional<ConsoleChunk> next_output(double timeout_seconds) override {
     if (!wait_readable(tap_.get(), timeout_seconds)) return std::nullopt;
-    const ssize_t count = recv(tap_.get(), buffer_.data(), buffer_.size(), 0);
+    const ssize_t count = recv(tap_.get(), buffer_->data(), buffer_->size(), 0);
     TapHeader header{};
     if (std::cmp_less(count, sizeof header)) {
       tap_.close();
       return std::nullopt;
     }
-    std::memcpy(&header, buffer_.data(), sizeof header);
+    std::memcpy(&header, buffer_->data(), sizeof header);
     return ConsoleChunk{
         .monotonic_time = header.monotonic_time,
         .stream = header.stream,
         .on_stderr = header.on_stderr != 0,
         .lost_bytes = header.lost_bytes,
-        .bytes = buffer_.substr(sizeof header, static_cast<std::size_t>(count) - sizeof header)};
+        .bytes = std::string(&buffer_->at(sizeof header), static_cast<std::size_t>(count) - sizeof header)};
   }
 
   std::optional<ExitStatus> exit_status() override {
@@ -73,7 +75,9 @@ class ChildCommand final : public WrappedCommand {
 
   pid_t pid_;
   Descriptor tap_;
-  std::string buffer_ = std::string(sizeof(TapHeader) + kLargestChunk, '\0');
+  // It is left unset, because pages that are never written take no memory.
+  using Buffer = std::array<char, sizeof(TapHeader) + kLargestChunk>;
+  std::unique_ptr<Buffer> buffer_{new Buffer};
 };
 
 void send_number(const Descriptor& pipe, int number) {
