@@ -58,7 +58,9 @@ bool Announcer::is_due(const Recording& recording) {
   if (!seen_once_.empty() && now - last_look_ >= kSecondLookSeconds) return true;
   if (now - std::max(last_glance_, last_look_) >= kGlanceSeconds) {
     last_glance_ = now;
-    if (!steadiness_.holds(recording) || now - last_look_ >= kSteadyWaitSeconds) return true;
+    // A rule may need minutes to be sure of what a change means, so the looks thin out only gradually.
+    if (now - last_look_ >= std::min(steadiness_.steady_seconds(recording) / 3, kSteadyWaitSeconds))
+      return true;
   }
   if (now < next_look_) return false;
   if (!gave_first_verdict_ && now >= kSettledSeconds) return true;

@@ -26,10 +26,8 @@ double steps_per_second(const Recording& recording, std::span<const CounterPoint
 
 }  // namespace
 
-bool SteadinessWatch::holds(const Recording& recording) {
+double SteadinessWatch::steady_seconds(const Recording& recording) {
   constexpr double kNotableChange = 0.15;
-  // A rule may need this long to be sure of what a change means.
-  constexpr double kSettlingSeconds = 300;
   const double now = recording.header.recorded_until;
   const std::vector<CounterPoint>& all = recording.points;
   const auto earlier = std::ranges::find_if(
@@ -43,7 +41,7 @@ bool SteadinessWatch::holds(const Recording& recording) {
     disturbed_at_ = now;
   }
   if (!recording.messages.empty()) disturbed_at_ = std::max(disturbed_at_, recording.messages.back().time);
-  return now - disturbed_at_ > kSettlingSeconds;
+  return now - disturbed_at_;
 }
 
 }  // namespace trainpace::inline monitor

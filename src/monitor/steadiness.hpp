@@ -7,8 +7,8 @@ namespace trainpace::inline monitor {
 
 class SteadinessWatch {
  public:
-  // Whether the pace has been steady for some minutes, with a finite loss and no new message.
-  bool holds(const Recording& recording);
+  // For how long the pace has been steady, with a finite loss and no new message.
+  double steady_seconds(const Recording& recording);
 
  private:
   double steps_per_second_ = 0;

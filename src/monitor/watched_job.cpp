@@ -38,6 +38,7 @@ void WatchedJob::start_saving(const std::optional<std::filesystem::path>& path,
 }
 
 double WatchedJob::tick() {
+  if (std::exchange(has_diagnosed_, false)) release_unused_memory();
   const double next = recorder_.tick(now());
   Recording& recording = recorder_.recording();
   for (const Pid pid : earlier_) {
@@ -47,10 +48,10 @@ double WatchedJob::tick() {
   // A single point only means that a progress bar was drawn, not that it moved.
   const std::size_t signs =
       (recording.points.size() > 1 ? recording.points.size() : 0) + recording.messages.size();
-  if (signs != signs_seen_ && now() >= next_identification_) {
+  if (signs != signs_seen_ && now() >= next_identification_ && !knows_its_trainer()) {
     signs_seen_ = signs;
     identify_trainer();
-    if (has_trained_) release_unused_memory();
+    has_diagnosed_ = has_trained_;
   }
   if (saver_) saver_->save_if_due(recording, now());
   return next - now();
@@ -58,9 +59,19 @@ double WatchedJob::tick() {
 
 News WatchedJob::look_for_news() {
   if (!saver_ || recorder_.is_paused() || !announcer_.is_due(recorder_.recording())) return {};
-  News news = announcer_.look(recorder_.recording());
-  release_unused_memory();
-  return news;
+  has_diagnosed_ = true;
+  return announcer_.look(recorder_.recording());
+}
+
+// The one that was picked is seen to train, and no other process has come that could take its place.
+bool WatchedJob::knows_its_trainer() const {
+  const ProcessTree& tree = recorder_.tree();
+  return has_trained_ && tree.last_arrival() < identified_at_ && tree.live().contains(root_) &&
+         std::ranges::any_of(
+             tree.live(),
+             [&](const auto& entry) {
+               return entry.second.slot == trainers_slot_ && recorder_.is_training(entry.first);
+             });
 }
 
 // This copies the whole run, so the interval between calls keeps doubling.
@@ -69,6 +80,7 @@ void WatchedJob::identify_trainer() {
   constexpr double kLongestSeconds = 120;
   identification_spacing_ = std::min(2 * identification_spacing_,
                                      has_trained_ || now() > 600 ? kLongestSeconds : kLongestBeforeTraining);
+  identified_at_ = now();
   next_identification_ = now() + identification_spacing_;
   const Recording& recording = recorder_.recording();
   const Run run = derive_run(recording);

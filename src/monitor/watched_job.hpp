@@ -49,6 +49,7 @@ class WatchedJob {
   void discard();
 
  private:
+  [[nodiscard]] bool knows_its_trainer() const;
   void identify_trainer();
   void take_trainers_command();
   bool another_job_prints();
@@ -67,6 +68,8 @@ class WatchedJob {
   Id trainers_slot_ = kNoId;
   bool has_trained_ = false;
   bool is_stopped_ = false;
+  bool has_diagnosed_ = false;  // since the last tick
+  double identified_at_ = 0;
   std::size_t signs_seen_ = 0;
   double next_identification_ = 0;
   double identification_spacing_ = 0.25;
