@@ -95,14 +95,16 @@ build/sanitize/build.ninja: | $(VENV)/.build
 	tools/install-system-packages sanitize
 	CC=clang-19 CXX=clang++-19 cmake -S . -B build/sanitize -G Ninja -DTRAINPACE_TESTS=ON -DTRAINPACE_SANITIZE=ON
 
-bench: build $(VENV)/.training $(VENV)/.bench build/hta/.installed
+# These measure the wheel's program, which is what users install.
+bench bench-merge: export MEASURED_PROGRAM ?= build/manylinux/trainpace
+bench: build package-linux $(VENV)/.training $(VENV)/.bench build/hta/.installed
 	cmake --build build --target sample_stacks write_month
 	python lab/bench_cost.py; missed=$$?; python lab/bench_reading.py && exit $$missed
 
 bench-inspect: build $(VENV)/.training
 	python lab/inspect_overhead.py
 
-bench-merge: build
+bench-merge: build package-linux
 	cmake --build build --target write_nodes
 	python lab/bench_merge.py
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import math
 import os
 import shlex
@@ -22,6 +23,7 @@ START_SECONDS = 15
 ROUNDS = 4
 ROUND_SECONDS = 4
 MOST_MEBIBYTES = 8
+MOST_COUNT_ERROR = 0.03
 SAMPLERS: dict[str, Command] = {
     "trainpace": [BUILD / "tests" / "sample_stacks"],
     "Austin": ["austin", "-i", "10ms", "-o", os.devnull, "-p"],
@@ -109,6 +111,14 @@ def cost_when_calm(pids: list[int]) -> tuple[float, float]:
     return meter.percent(), pss_mebibytes(pids)
 
 
+def judge_count() -> bool:
+    """Compares the last run's steps with those that it wrote down. A calm, silent loop is counted only in bursts."""
+    true = Path("steps").read_text().count("\n")
+    Path("steps").unlink()
+    counted = json.loads(subprocess.check_output([PROGRAM, "explain", "--format", "json"]))["basis"]["steps"]
+    return judged(f"its count of steps: {counted:.0f} of {true}", abs(counted / true - 1) <= MOST_COUNT_ERROR)
+
+
 def sampling() -> bool:
     results = []
     for flag, wanted in (("--idle-threads=0", 0.2), ("--silent", 0.5), ("--idle-threads=100", 0.2)):
@@ -123,6 +133,7 @@ def sampling() -> bool:
             judged(f"{flag}, stacks at 100 Hz: {listed}", costs["trainpace"] <= costs["Austin"]),
             judged(f"all of run: {early:.2f}% at first, then {calm:.2f}%", calm <= wanted * costs["Austin"]),
             judged(f"its memory: {memory:.1f} MiB; the recorder's highest RSS: {peak:.1f} MiB", memory <= MOST_MEBIBYTES),
+            judge_count(),
         ]
     return all(results)
 

@@ -39,14 +39,6 @@ void read_timing(const std::string& text, Timing& timing) try {
   timing.failure = "its figures could not be read";
 }
 
-double loss_at(const std::vector<LossPoint>& curve, double time) {
-  const auto next = std::ranges::upper_bound(curve, time, {}, &LossPoint::time);
-  if (next == curve.begin()) return next->value;
-  const LossPoint& last = *std::prev(next);
-  if (next == curve.end()) return last.value;
-  return std::lerp(last.value, next->value, (time - last.time) / (next->time - last.time));
-}
-
 // Takes the time and the losses from the run's own counter. Returns whether it has passed the window.
 bool read_counter(const Run& run, StepWindow window, Timing& timing) {
   if (run.progress.source == StepSource::heartbeat) return false;
@@ -71,7 +63,8 @@ bool read_counter(const Run& run, StepWindow window, Timing& timing) {
     if (curve.empty() || interval.span.end > span.end) break;
     for (std::int64_t step = 1; step <= std::llround(interval.steps); ++step) {
       const double part = static_cast<double>(step) / interval.steps;
-      timing.losses.push_back(loss_at(curve, std::lerp(interval.span.start, interval.span.end, part)));
+      timing.losses.push_back(
+          interpolated(curve, std::lerp(interval.span.start, interval.span.end, part), &LossPoint::value));
     }
   }
   timing.losses.resize(

@@ -50,6 +50,19 @@ TEST_F(RecordingFile, ReadsBackWhatWasSavedInSeveralParts) {
   }
 }
 
+TEST_F(RecordingFile, WritesOnlyTheTablesThatHaveChangedEvenIfTheyShrank) {
+  run.train(10, 0.1);
+  run.recording.pauses.push_back({.start = 1, .end = 2});
+  save();
+  EXPECT_TRUE(tracker.take(run.recording).first_ids.empty());
+  run.recording.pauses.clear();
+  run.recording.processes.front().name = "renamed";
+  const Changes changes = tracker.take(run.recording);
+  EXPECT_EQ(changes.first_ids, (std::map<std::string, std::size_t>{{"pauses", 0}, {"processes", 0}}));
+  save_changes(database, changes);
+  EXPECT_TRUE(load_recording(path) == run.recording);
+}
+
 TEST_F(RecordingFile, OpensWholeWithoutAColumnThatWasAddedLater) {
   run.train(10, 0.1);
   save();

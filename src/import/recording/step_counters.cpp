@@ -269,12 +269,7 @@ std::vector<StepCounter> step_counters_of(const Recording& recording, Id main_pr
 }
 
 double count_at(const StepCounter& counter, double time) {
-  const auto after = std::ranges::lower_bound(counter.points, time, {}, &CounterPoint::time);
-  if (after == counter.points.end()) return static_cast<double>(counter.advanced());
-  if (after == counter.points.begin()) return static_cast<double>(after->advanced);
-  const CounterPoint& before = *std::prev(after);
-  return std::lerp(static_cast<double>(before.advanced), static_cast<double>(after->advanced),
-                   (time - before.time) / (after->time - before.time));
+  return interpolated(counter.points, time, &CounterPoint::advanced);
 }
 
 // Steps too short to count give clear cycles (see LoopTracker) a quarter of the time at most. Above a half,

@@ -11,17 +11,9 @@
 namespace trainpace::inline measure {
 namespace {
 
-double value_at(const std::vector<TimedValue>& points, double time) {
-  const auto later = std::ranges::upper_bound(points, time, {}, &TimedValue::time);
-  if (later == points.begin()) return 0;
-  const TimedValue& earlier = *std::prev(later);
-  if (later == points.end()) return earlier.value;
-  return earlier.value +
-         ((later->value - earlier.value) * (time - earlier.time) / (later->time - earlier.time));
-}
-
 double seconds_within(const StorageTime& wait, Span span) {
-  return value_at(wait.seconds_so_far, span.end) - value_at(wait.seconds_so_far, span.start);
+  return interpolated(wait.seconds_so_far, span.end, &TimedValue::value) -
+         interpolated(wait.seconds_so_far, span.start, &TimedValue::value);
 }
 
 // What a second of a worker's waiting costs the training.

@@ -9,39 +9,55 @@
 namespace trainpace::inline platform {
 namespace {
 
-// `heading` is a line of proc_pid_maps(5): the addresses, the permissions, three numbers, and the path.
-void unmap_pages_if_read_from_a_file(std::string_view heading) {
-  const auto fields = split(heading, ' ');
-  if (fields.size() != 6 || (fields[1] != "r-xp" && fields[1] != "r--p") || !fields[5].starts_with('/'))
-    return;
-  const char* const last = std::to_address(fields[0].end());
+struct OwnMapping {
   std::uintptr_t start = 0;
   std::uintptr_t end = 0;
-  const char* const dash = std::from_chars(std::to_address(fields[0].begin()), last, start, 16).ptr;
-  if (dash != last) std::from_chars(dash + 1, last, end, 16);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gave the address.
-  if (end > start) madvise(reinterpret_cast<void*>(start), end - start, MADV_DONTNEED);
+  bool is_of_a_file = false;
+  bool is_writable = false;
+  bool is_resident = false;  // Emulators give 0 for every size, and so tell nothing.
+  bool is_changed = false;
+};
+
+// A heading has the addresses, the permissions, three numbers and the path. See proc_pid_smaps(5).
+std::vector<OwnMapping> own_mappings() {
+  const std::string text = read_file("/proc/self/smaps").value_or("");
+  std::vector<OwnMapping> mappings;
+  for (const std::string_view line : split(text, '\n')) {
+    const auto has_some = [&](std::string_view key) {
+      return line.starts_with(key) && leading_number<std::int64_t>(trimmed(line.substr(key.size()))) != 0;
+    };
+    if (const std::size_t dash = line.find('-'); dash < line.find(' ')) {
+      OwnMapping& mapping = mappings.emplace_back();
+      std::from_chars(std::to_address(line.begin()), &line[dash], mapping.start, 16);
+      std::from_chars(&line[dash] + 1, std::to_address(line.end()), mapping.end, 16);
+      mapping.is_of_a_file = line.find(" /") != std::string_view::npos;
+      mapping.is_writable = line.substr(line.find(' ') + 1).starts_with("rw");
+    } else if (!mappings.empty()) {
+      mappings.back().is_resident |= has_some("Rss:");
+      mappings.back().is_changed |= has_some("Anonymous:") || has_some("Swap:");
+    }
+  }
+  return mappings;
+}
+
+// The pages stay in the page cache, and come back when they are touched. One that differs from its file would
+// be lost. Those that the loader has relocated lie just before a writable mapping.
+void unmap_unchanged_file_pages() {
+  const std::vector<OwnMapping> mappings = own_mappings();
+  for (std::size_t index = 0; index + 1 < mappings.size(); ++index) {
+    const OwnMapping& each = mappings[index];
+    if (!each.is_of_a_file || !each.is_resident || each.is_changed || each.is_writable ||
+        mappings[index + 1].is_writable)
+      continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gave the address.
+    madvise(reinterpret_cast<void*>(each.start), each.end - each.start, MADV_DONTNEED);
+  }
 }
 
 }  // namespace
 
-// The pages stay in the page cache, and come back when they are touched. One that differs from its file, as
-// after relocation, would be lost, so a mapping that has any is left alone.
 void release_unused_memory() {
-  {
-    const std::string mappings = read_file("/proc/self/smaps").value_or("");
-    std::string_view heading;
-    bool is_unchanged = false;
-    for (const std::string_view line : split(mappings, '\n')) {
-      const auto is_zero = [&] { return leading_number<int>(trimmed(line.substr(line.find(':') + 1))) == 0; };
-      if (line.find('-') < line.find(' ')) {
-        heading = line;
-        is_unchanged = false;
-      }
-      if (line.starts_with("Anonymous:")) is_unchanged = is_zero();
-      if (line.starts_with("Swap:") && is_unchanged && is_zero()) unmap_pages_if_read_from_a_file(heading);
-    }
-  }
+  unmap_unchanged_file_pages();
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
