@@ -21,6 +21,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_NAME STREQUAL "Linux" A
   # Code that handles exceptions is put aside, and unused code is dropped, so that a run keeps fewer pages in memory.
   add_compile_options(-freorder-blocks-and-partition -freorder-functions -ffunction-sections)
   add_link_options(-Wl,--gc-sections)
+  set(arranges_code ON)
 endif()
 
 include(cmake/dependencies.cmake)
@@ -79,9 +80,11 @@ target_link_libraries(trainpace_http PUBLIC trainpace_core PRIVATE httplib)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(trainpace ${cli_sources})
 compile_in_groups(trainpace 32)
-# The layers that watch a run come first, so that the templates which they share with others are placed among them.
-target_link_options(trainpace PRIVATE
-  "$<FILTER:$<TARGET_OBJECTS:trainpace_core>,INCLUDE,unity_src_(base|capture|catalog|import_line|monitor|platform|privacy|record)_>")
+if(arranges_code)
+  # The layers that watch a run come first, so that the templates which they share with others are placed among them.
+  set(watching "unity_src_(base|capture|catalog|import_line|monitor|platform|privacy|record)_")
+  target_link_options(trainpace PRIVATE "$<FILTER:$<TARGET_OBJECTS:trainpace_core>,INCLUDE,${watching}>")
+endif()
 target_link_libraries(trainpace PRIVATE trainpace_http CLI11::CLI11)
 # For `make portable`.
 set_target_properties(trainpace PROPERTIES BUILD_RPATH "$ORIGIN/lib")

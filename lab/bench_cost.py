@@ -132,7 +132,9 @@ def sampling() -> bool:
         results += [
             judged(f"{flag}, stacks at 100 Hz: {listed}", costs["trainpace"] <= costs["Austin"]),
             judged(f"all of run: {early:.2f}% at first, then {calm:.2f}%", calm <= wanted * costs["Austin"]),
-            judged(f"its memory: {memory:.1f} MiB; the recorder's highest RSS: {peak:.1f} MiB", memory <= MOST_MEBIBYTES),
+            judged(
+                f"its memory: {memory:.1f} MiB; the recorder's highest RSS: {peak:.1f} MiB", memory <= MOST_MEBIBYTES
+            ),
             judge_count(),
         ]
     return all(results)

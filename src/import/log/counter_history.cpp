@@ -244,11 +244,13 @@ Increment increment_to(const CounterHistory& counter, const CounterReading& now,
   increment.by(Clock::elapsed) = since(now.elapsed, before.elapsed);
   if (wall_tells) increment.by(Clock::wall) = seconds_between(*before.time, *now.time);
   // An epoch's first batch waits for the loader to start, so its time says nothing of the steps before it.
-  const bool is_first_batch =
-      is_new_pass && counter.kind == CounterKind::line && now.value <= 1 && steps > 1 && wall_tells;
-  if (!counter.counts_samples && now.seconds_per_step && !is_first_batch)
+  const bool is_first_batch = is_new_pass && counter.kind == CounterKind::line && now.value <= 1 && steps > 1;
+  if (!counter.counts_samples && now.seconds_per_step && !(is_first_batch && wall_tells)) {
+    const double own = *now.seconds_per_step;
+    const double others = is_first_batch ? std::min(own, before.seconds_per_step.value_or(own)) : own;
     increment.by(Clock::printed_rate) =
-        seconds_by_running_mean(now, before).value_or(steps * *now.seconds_per_step);
+        seconds_by_running_mean(now, before).value_or(own + ((steps - 1) * others));
+  }
   increment.by(Clock::bare_time_as_total) = since(now.bare_time, before.bare_time);
   increment.by(Clock::bare_time_as_interval) = times(1, now.bare_time);
   increment.by(Clock::bare_time_as_step) = times(steps, now.bare_time);

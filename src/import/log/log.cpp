@@ -261,11 +261,19 @@ StreamPoint Log::timer_point(Field field, const Figure& figure, Position positio
   const RunningAverage now{.count = current_.value + 1, .value = *figure.average};
   const RunningAverage before = std::exchange(averages_[field], now);
   const auto count = static_cast<double>(now.count);
-  if (current_.is_same_pass && now.count > before.count + 1 && before.count > 0) {
-    const double added = (now.value * count) - (before.value * static_cast<double>(before.count));
-    const bool is_precise = figure.resolution * count <= 0.1 * std::max(added, now.value * current_.steps);
-    point.value = is_precise ? std::max(0.0, added / current_.steps) : now.value;
+  if (current_.is_same_pass && now.count > before.count + readings_ && before.count > 0) {
+    const double added = now.sum() - before.sum();
+    RunningAverage& precise = precise_averages_[field];
+    if (figure.resolution * count <= 0.1 * std::max(added, now.value * current_.steps)) {
+      precise = now;
+      point.value = std::max(0.0, added / current_.steps);
+    } else {
+      // The steps up to the last precise line have been counted, and the epoch's slow start with them.
+      point.value = std::max(0.0, (now.sum() - precise.sum()) / static_cast<double>(std::max<std::int64_t>(
+                                                                    1, now.count - precise.count)));
+    }
   } else if (!current_.is_same_pass) {
+    precise_averages_.erase(field);
     // The average includes the epoch's first batch, which may have taken a minute.
     constexpr double kStartUpSeconds = 60;
     const double without_start = now.value - (kStartUpSeconds / count);

@@ -95,6 +95,8 @@ class Log {
   struct RunningAverage {
     std::int64_t count = 0;
     double value = 0;
+
+    [[nodiscard]] double sum() const { return value * static_cast<double>(count); }
   };
 
   CounterHistory* track_for(const LogLine& line, LineForm form);
@@ -120,6 +122,7 @@ class Log {
   NamedTimers named_timers_;
   ValidationSpans validations_;
   std::map<Field, RunningAverage> averages_;
+  std::map<Field, RunningAverage> precise_averages_;  // the latest of this epoch whose rounding hid nothing
   std::vector<Position> starts_;
   std::vector<ProfiledPhase> profiled_;
   Breaks breaks_;

@@ -189,6 +189,32 @@ TEST(LongLogs, ShowAPlateauHoweverManyOfTheFirstLinesWereRead) {
   }
 }
 
+// This is the log of PyTorch's ImageNet example, which has no clock.
+TEST(RunningMeans, CountAnEpochsSlowFirstBatchOnceHoweverOftenLinesArePrinted) {
+  constexpr int kEpochSteps = 1251;
+  for (const auto& [epochs, spacing] : {std::pair(20, 1), {20, 10}, {20, 50}, {90, 1}, {500, 10}}) {
+    std::string text;
+    double waited = 0;
+    for (int epoch = 0; epoch < epochs; ++epoch) {
+      waited = 0;
+      for (int step = 1; step <= kEpochSteps; ++step) {
+        const double later = step % 8 == 0 ? 0.2 + noise(step + epoch) : 0;
+        const double wait = step == 1 ? 25 : later;
+        waited += wait;
+        if ((step - 1) % spacing == 0)
+          text +=
+              fmt::format("Epoch: [{}][{:4}/{}]\tTime {:6.3f} ({:6.3f})\tData {:6.3f} ({:6.3f})\tLoss 1.5\n",
+                          epoch, step, kEpochSteps, 0.3 + wait, 0.3 + (waited / step), wait, waited / step);
+      }
+    }
+    SCOPED_TRACE(fmt::format("{} epochs, every {}", epochs, spacing));
+    const Report report = explain(text);
+    const double pace = 0.3 + (waited / kEpochSteps);
+    EXPECT_THAT(report.pace.seconds_per_step, about(pace, 0.05));
+    EXPECT_NEAR(report.time_shares.value()[Phase::data], 1 - (0.3 / pace), 0.03);
+  }
+}
+
 TEST(LongLogs, CountATimeThatIsForAllStepsSinceTheLastLine) {
   const Report report = explain(lines(1, kLines, [](int line) {
     return fmt::format("step {} loss {:.3f} time {:.2f}", 100 * line, 1 + noise(line), 29.5 + noise(line));
