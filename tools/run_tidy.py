@@ -66,7 +66,7 @@ def for_windows(command: str) -> str:
 
 
 def commands_in(build: Path) -> list[dict[str, str]]:
-    """For our own files, without GCC's precompiled headers. Of the Windows build, only what no other build has."""
+    """For our own files, without the flags that only GCC has. Of the Windows build, only what no other build has."""
     entries = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         if not entry["file"].endswith((".cpp", ".cxx")):
@@ -75,7 +75,7 @@ def commands_in(build: Path) -> list[dict[str, str]]:
         is_for_windows = member.parent.name == "windows" or member.name == "pdh.cpp"
         if member.is_relative_to(ROOT / "build"):
             continue
-        command = re.sub(r"-Winvalid-pch -include \S+|-Wa,\S+", "", entry["command"])
+        command = re.sub(r"-Winvalid-pch -include \S+|-Wa,\S+|-freorder-\S+", "", entry["command"])
         if build.name != "windows":
             entries.append(entry | {"command": command})
         elif is_for_windows:

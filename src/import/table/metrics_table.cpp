@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "base/pattern.hpp"
 #include "base/text.hpp"
 #include "import/line/figure.hpp"
@@ -45,6 +46,13 @@ bool add_date(Field field, std::string_view cell, LogLine& line) {
   line.time = timestamp_in(std::string(cell) + ":00");
   if (line.time) line.time->resolution = 60;
   return true;
+}
+
+// Finds the cell in the rest of its line, so that a figure knows its place. Unquoting may have changed it.
+std::string_view take_within(std::string_view& rest, std::string_view cell) {
+  const std::size_t found = rest.find(cell);
+  if (found == std::string_view::npos) return cell;
+  return std::exchange(rest, rest.substr(found + cell.size())).substr(found, cell.size());
 }
 
 // Whether the cell is a number, a duration or a date.
@@ -130,15 +138,10 @@ std::optional<LogLine> MetricsTable::take_row(std::string_view text) {
   LogLine line;
   std::size_t numbers = 0;
   std::size_t words = 0;
-  std::size_t at = 0;
+  std::string_view unread = text;
   for (std::size_t index = 0; index < std::min(cells.size(), labels_.size()); ++index) {
     if (cells[index].empty()) continue;
-    // A figure keeps its place in the line, unless unquoting has changed the cell.
-    std::string_view cell = cells[index];
-    if (const std::size_t found = text.find(cell, at); found != std::string_view::npos) {
-      cell = text.substr(found, cell.size());
-      at = found + cell.size();
-    }
+    const std::string_view cell = take_within(unread, cells[index]);
     ++(add_cell(labels_[index], cell, has_steps_, line) ? numbers : words);
   }
   if (numbers < 2 || (separator_ == ' ' && words > 0)) return std::nullopt;
