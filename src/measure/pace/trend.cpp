@@ -5,6 +5,7 @@
 #include <limits>
 #include <span>
 
+#include <numeric>
 #include "base/statistics.hpp"
 
 namespace trainpace::inline measure {
@@ -169,6 +170,18 @@ Windows after_warm_up(Windows windows) {
   return windows;
 }
 
+// One hiccup among the last steps, such as a collection of garbage, is no rise.
+bool rests_on_one_interval(const std::vector<SteadyInterval>& intervals, const Slowdown& ramp) {
+  constexpr double kSmallPart = 0.25;
+  const SteadyInterval& slowest = *std::ranges::max_element(
+      std::span(intervals).subspan(ramp.after.first), {},
+      [](const SteadyInterval& each) { return each.net_seconds / each.interval.steps; });
+  if (slowest.interval.steps > kSmallPart * ramp.after.steps) return false;
+  const double others =
+      (ramp.after.net_seconds - slowest.net_seconds) / (ramp.after.steps - slowest.interval.steps);
+  return others < std::midpoint(ramp.before.step_seconds(), ramp.after.step_seconds());
+}
+
 struct Candidate {
   Slowdown slowdown;
   double unexplained = 1;  // the share of the variance that the fitted shape does not explain
@@ -183,6 +196,7 @@ std::optional<Candidate> slowdown_in(const std::vector<SteadyInterval>& interval
   std::optional<Slowdown> found;
   if (ramp.error <= jump.error) {
     found = as_ramp(windows, values, ramp.index, kLeastTrendScore);
+    if (found && rests_on_one_interval(intervals, *found)) return std::nullopt;
   } else if (is_lasting_jump(windows, values, jump.index)) {
     found = jump_near(intervals, windows, jump.index);
   }

@@ -27,6 +27,17 @@ TEST(GradualSlowdown, IsSeenThroughAMachineWhoseSpeedChanges) {
   EXPECT_THAT(finding_ids(run.report()), are("gradual-slowdown"));
 }
 
+TEST(GradualSlowdown, IsNotOneHiccupAfterASlightDrift) {
+  for (const int steps_after : {1, 3, 6}) {
+    Simulation run;
+    run.train(13, 0.05);
+    for (int step = 0; step < 50; ++step) run.train(0.001, 0.05 + (0.0002 * step));
+    run.spend(in_loop(56) + user("load", 90), 0.3);
+    for (int step = 0; step < steps_after; ++step) run.train(0.001, 0.06);
+    EXPECT_THAT(finding_ids(run.report()), testing::IsEmpty()) << steps_after;
+  }
+}
+
 TEST(GradualSlowdown, LeadsTheOverheadThatItCauses) {
   Simulation run;
   run.train(30, 0.02, [&] { run.spend(in_loop(56) + user("log_metrics", 90), 0.0005 * run.step); });
