@@ -24,7 +24,6 @@ ROUNDS = 4
 ROUND_SECONDS = 4
 MOST_MEBIBYTES = 8
 MOST_COUNT_ERROR = 0.03
-FEWEST_UNCOUNTED_STEPS = 4000  # in two minutes; steps this short may fall between the samples
 SAMPLERS: dict[str, Command] = {
     "trainpace": [BUILD / "tests" / "sample_stacks"],
     "Austin": ["austin", "-i", "10ms", "-o", os.devnull, "-p"],
@@ -118,7 +117,7 @@ def judge_count() -> bool:
     Path("steps").unlink()
     counted = json.loads(subprocess.check_output([PROGRAM, "explain", "--format", "json"]))["basis"].get("steps")
     if counted is None:
-        return judged(f"it gives no count of its {true} steps", true > FEWEST_UNCOUNTED_STEPS)
+        return judged(f"it gives no count of its {true} steps", False)
     return judged(f"its count of steps: {counted:.0f} of {true}", abs(counted / true - 1) <= MOST_COUNT_ERROR)
 
 
